@@ -1,0 +1,24 @@
+import { AsyncLocalStorage } from 'node:async_hooks';
+
+const current = new AsyncLocalStorage<AbortSignal | undefined>();
+
+/** Every SQL statement and HTTP request made inside `work` stops when `signal` does. Clean-up passes no signal. */
+export function withCancellation<T>(signal: AbortSignal | undefined, work: () => Promise<T>): Promise<T> {
+  return current.run(signal, work);
+}
+
+export function cancellationSignal(): AbortSignal | undefined {
+  return current.getStore();
+}
+
+/** Runs a driver call, and tells the driver to `stop` it if the surrounding work is cancelled. */
+export async function interruptible<T>(call: () => Promise<T>, stop: () => unknown): Promise<T> {
+  const signal = current.getStore();
+  signal?.throwIfAborted();
+  signal?.addEventListener('abort', stop);
+  try {
+    return await call();
+  } finally {
+    signal?.removeEventListener('abort', stop);
+  }
+}

@@ -1,0 +1,112 @@
+import { Failure, type FailureKind } from '../common/failure.ts';
+import type { Drop, ObservedPartition, Put } from '../planning/plan.ts';
+
+/** One database on one server. Everything outside this folder sees Analysis Services through it. */
+export interface Olap {
+  readModel(): Promise<Model>;
+  /** By name or ID. Costs the same however many other groups the database has. */
+  readGroup(cube: string, name: string): Promise<Group>;
+  openSession(): Promise<Session>;
+  /** The grand total of each measure, as committed. An empty one is 0. */
+  totals(group: Group, measures: Measure[]): Promise<number[]>;
+  /** What `send` would send, indented. */
+  script(model: Model, changes: Changes): string;
+}
+
+export interface Session {
+  id: string;
+  /** Cancels another session and waits until it is gone. Throws `Busy` rather than return without that proof. */
+  fence(sessionId: string): Promise<void>;
+  /** One transaction. Only a `Refusal` says that the server answered; after any other error the outcome is unknown. */
+  send(model: Model, changes: Changes): Promise<{ warnings: string[] }>;
+  /** Cancels whatever is still running in it, and ends it. Never throws. */
+  close(): Promise<void>;
+}
+
+export interface Model {
+  id: string;
+  name: string;
+  groups: Group[];
+  dimensions: Dimension[];
+}
+
+export interface Capabilities {
+  /** The edition's cap on partitions in one group. */
+  partitionLimit?: number;
+  append: boolean;
+  merge: boolean;
+  /** Whether a dimension's update can drop this group's indexes, and its ProcessFull unprocess the partitions. */
+  boundToDimensions: boolean;
+}
+
+export interface Group {
+  id: string;
+  name: string;
+  cubeId: string;
+  cube: string;
+  partitions: ObservedPartition[];
+  measures: Measure[];
+  capabilities: Capabilities;
+}
+
+export interface Measure {
+  name: string;
+  /** `Rows` counts fact rows. The rest are the server's own: Sum, Count, Min, DistinctCount and so on. */
+  aggregate: string;
+  /** In the partitions' queries. Unset for `Rows`, and for what is not a plain column. */
+  column?: string;
+  /** False where the cube's total need not equal the column's: expressions, scripts, default members. */
+  comparable: boolean;
+}
+
+/** The columns of one warehouse table or named query. */
+export interface SourceTable {
+  table?: { schema?: string; name: string };
+  query?: string;
+  columns: string[];
+}
+
+export interface Dimension {
+  id: string;
+  name: string;
+  processed: boolean;
+  stamp: string;
+  /** What it reads. Unset where that cannot be told. */
+  sources?: SourceTable[];
+  usedBy: Group[];
+}
+
+export const DIMENSION_PROCESS_TYPES = ['Update', 'Full', 'Add', 'Default', 'Indexes'] as const;
+export type DimensionProcessType = (typeof DIMENSION_PROCESS_TYPES)[number];
+
+export interface GroupChanges {
+  group: Group;
+  /** The partition that new ones are cloned from. */
+  template: ObservedPartition | undefined;
+  puts: Put[];
+  /** Each exists on the server. */
+  drops: Drop[];
+  /** Existing partitions to process as they stand. */
+  process: { partition: ObservedPartition; type: 'Full' | 'Data' | 'Indexes' | 'Default' | 'Clear' }[];
+}
+
+export interface Changes {
+  dimensions: { dimension: Dimension; type: DimensionProcessType }[];
+  groups: GroupChanges[];
+  /** Keep to the schema's fixed order of commands, for a server that refuses any other. */
+  schemaOrder?: boolean;
+}
+
+/**
+ * The server answered with an error. `lock`, `key` and `source` are recognised, and arise before the commit, so the
+ * transaction was rolled back. `other` promises nothing.
+ */
+export class Refusal extends Failure {
+  constructor(
+    kind: FailureKind,
+    message: string,
+    readonly ground: 'lock' | 'key' | 'source' | 'other',
+  ) {
+    super(kind, message);
+  }
+}

@@ -1,0 +1,84 @@
+import { type Calendar, GRAINS, type Grain, type Period } from './calendar.ts';
+import { END, EVERYTHING, FIRST_DATE, type Range } from './ranges.ts';
+
+/** A place for one partition. It gets one only if it has rows. */
+export interface Slot extends Range {
+  label: string;
+  /** The whole period, of which a slot that is still growing covers the start. */
+  period?: Period;
+}
+
+/** Cuts a column's values into slots, as of one instant. */
+export interface Layout {
+  /** What ticks mean. A partition cut along another axis cannot be compared, only replaced. */
+  axis: string;
+  /** Changes with the settings that move boundaries. */
+  id: string;
+  /** Rows before this tick have expired. */
+  keepFrom: number;
+  /** Where the catch-all would start if it were made now. */
+  horizon: number;
+  /** The periods in which retention is counted. */
+  expiryPeriod?: (tick: number) => Period;
+  /** The period, of any of the layout's grains, that a partition was made for. */
+  periodLabelled?: (label: string, tick: number) => Period | undefined;
+  /** The slot of a tick between `keepFrom` and the catch-all. */
+  slotAt(tick: number): Slot;
+}
+
+export interface Span {
+  amount: number;
+  unit: Grain;
+}
+
+export interface RollingSettings {
+  grain: Grain | 'all';
+  recent?: Partial<Record<Grain, number>>;
+  retention?: Span;
+}
+
+/** The layout's grains that are periods, coarsest first. */
+export function grainsOf({ grain, recent = {} }: RollingSettings): Grain[] {
+  return GRAINS.filter((each) => each === grain || recent[each]).reverse();
+}
+
+export function rollingLayout(axis: string, settings: RollingSettings, calendar: Calendar, asOf: number): Layout {
+  const { grain, recent = {}, retention } = settings;
+  const now = calendar.tickAt(asOf);
+  const grains = grainsOf(settings);
+  const expiryPeriod = (tick: number): Period => calendar.periodAt(grains[0] ?? 'day', tick);
+  const expiry = retention ? expiryPeriod(calendar.before(now, retention.amount, retention.unit)).from : FIRST_DATE;
+  const keepFrom = Math.max(FIRST_DATE, expiry);
+
+  // Each recent tier runs from its oldest period to the start of the next finer tier.
+  const tiers: (Range & { grain: Grain })[] = [];
+  let settledUntil = END;
+  for (const tier of grains.filter((each) => each !== grain).reverse()) {
+    let oldest = calendar.periodAt(tier, now);
+    for (let kept = 1; (kept < recent[tier]! || oldest.from > settledUntil) && oldest.from > keepFrom; kept++) {
+      oldest = calendar.periodAt(tier, oldest.from - 1);
+    }
+    tiers.push({ grain: tier, from: oldest.from, to: settledUntil });
+    settledUntil = oldest.from;
+  }
+
+  return {
+    axis,
+    id: [grain, ...grains.map((each) => `${each} ${recent[each] ?? ''}`.trim())].join(', '),
+    keepFrom,
+    horizon: calendar.periodAt(grains.at(-1) ?? 'day', now).to,
+    expiryPeriod,
+    periodLabelled: (label, tick) => grains.map((each) => calendar.periodAt(each, tick)).find((p) => p.label === label),
+    slotAt(tick) {
+      const tier = tiers.find((each) => each.from <= tick) ?? { grain, to: settledUntil };
+      if (tier.grain === 'all') return { from: keepFrom, to: tier.to, label: '0000 settled' };
+      const period = calendar.periodAt(tier.grain, tick);
+      return { from: Math.max(period.from, keepFrom), to: Math.min(period.to, tier.to), label: period.label, period };
+    },
+  };
+}
+
+export function singleLayout(): Layout {
+  const slot = { ...EVERYTHING, label: 'all' };
+  return { axis: 'none', id: 'single', keepFrom: -END, horizon: END, slotAt: () => slot };
+}

@@ -1,0 +1,71 @@
+import { badInput } from '../common/failure.ts';
+import { findNamed, list, sameName } from '../common/text.ts';
+import type { Layout } from './layout.ts';
+import type { Mark, ObservedPartition } from './plan.ts';
+import type { Range } from './ranges.ts';
+
+export interface Takeover {
+  adopts: (Range & { name: string })[];
+  replaces: string[];
+  ignores: string[];
+}
+
+/** A partition whose range is known. */
+export interface Piece extends ObservedPartition {
+  mark: Mark;
+  /** Listed under `adopts`, and not yet marked on the server. */
+  adopting?: boolean;
+}
+
+export interface Ownership {
+  pieces: Piece[];
+  /** They go when their successors come. */
+  replaced: ObservedPartition[];
+  ignored: ObservedPartition[];
+}
+
+export function isOurs(partition: ObservedPartition): partition is Piece {
+  return partition.mark !== undefined && sameName(partition.mark.name, partition.name);
+}
+
+/** Templates are commonly filtered to no rows, and cannot overlap anything. */
+export function holdsNothing({ query = '' }: ObservedPartition): boolean {
+  return /\bwhere\s+\(?\s*(1\s*=\s*[02]|0\s*=\s*1)\s*\)?\s*;?\s*$/i.test(query) && !/\bunion\b|--/i.test(query);
+}
+
+export function named(partitions: ObservedPartition[], names: string[]): Set<ObservedPartition | undefined> {
+  return new Set(names.map((name) => findNamed(partitions, name)));
+}
+
+export function refuseStrangers(strangers: ObservedPartition[], fix: string): void {
+  if (strangers.length === 0) return;
+  const names = list(strangers.map((each) => `"${each.name}"`));
+  const subject = strangers.length === 1 ? `partition ${names} was` : `partitions ${names} were`;
+  throw badInput(`${subject} not made by cubekeeper and may hold the same rows. ${fix}`);
+}
+
+/** Sorts the server's partitions by whose they are, and refuses to work beside one that might double rows. */
+export function establishOwnership(partitions: ObservedPartition[], layout: Layout, takeover: Takeover): Ownership {
+  // `replaces: [Orders]` outlives the partition it named, and must not catch one of ours that took the name.
+  const replaces = named(
+    partitions.filter((each) => !isOurs(each) || each.mark.adopted),
+    takeover.replaces,
+  );
+  const ignores = named(partitions, takeover.ignores);
+  const adopts = new Map(takeover.adopts.map((each) => [findNamed(partitions, each.name), each]));
+  const result: Ownership = { pieces: [], replaced: [], ignored: [] };
+  const strangers: ObservedPartition[] = [];
+  for (const partition of partitions) {
+    const range = adopts.get(partition);
+    if (replaces.has(partition)) result.replaced.push(partition);
+    else if (isOurs(partition)) (partition.mark.axis === layout.axis ? result.pieces : result.replaced).push(partition);
+    else if (range) {
+      const { name } = partition;
+      const mark = { ...range, name, axis: layout.axis, layout: layout.id, label: name, adopted: true };
+      result.pieces.push({ ...partition, mark, adopting: true });
+    } else if (ignores.has(partition) || holdsNothing(partition)) result.ignored.push(partition);
+    else strangers.push(partition);
+  }
+  refuseStrangers(strangers, 'List each under replaces, adopts or ignores in the config, then run apply.');
+  return result;
+}

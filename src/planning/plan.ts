@@ -1,0 +1,145 @@
+import { sum } from '../common/collections.ts';
+import type { Fingerprint } from './fingerprint.ts';
+import type { Range } from './ranges.ts';
+
+/** The annotation that makes a partition cubekeeper's, and says what it holds. */
+export interface Mark extends Range {
+  /** A copy made by hand carries the original's name, and so is not ours. */
+  name: string;
+  axis: string;
+  layout: string;
+  label: string;
+  /** Its range was stated by the user and stays as it is. */
+  adopted?: boolean;
+}
+
+/** A partition as the server shows it. */
+export interface ObservedPartition {
+  id: string;
+  name: string;
+  processed: boolean;
+  /** The server's last-processed time. Only ever compared for equality. */
+  stamp: string;
+  /** The SQL behind it, where it has any. */
+  query?: string;
+  slice?: string;
+  mark?: Mark;
+  /** Partitions merge only if this is equal. */
+  structure: string;
+}
+
+/** What the ledger says was last loaded into a partition. */
+export interface Contents extends Fingerprint {
+  /** Appends since the last rebuild, and the rows they brought. */
+  appends: number;
+  appendedRows: number;
+}
+
+export interface LoadRecord extends Contents, Range {
+  name: string;
+  /** Null while one of our own commands may be changing it. */
+  stamp: string | null;
+}
+
+/** A range whose partitions may no longer equal the table. */
+export interface StaleRange extends Range {
+  /** Set when they must be rebuilt whatever their fingerprints say. */
+  reason?: string;
+  /** Loading it failed before. */
+  failed?: boolean;
+}
+
+/** Every way but `rebuild` is a shortcut, which can be given up at any time before it is sent. */
+export type Method = 'rebuild' | 'append' | 'merge' | 'adopt';
+
+export const PARTITION_PROCESS_TYPES = ['Full', 'Data', 'Indexes', 'Default', 'Add', 'Clear'] as const;
+export type PartitionProcessType = (typeof PARTITION_PROCESS_TYPES)[number];
+
+/** What a listed partition may state for itself. */
+export interface PartitionSettings {
+  table?: { schema: string; name: string };
+  dataSource?: string;
+  storageMode?: string;
+  aggregationDesign?: string;
+  estimatedRows?: number;
+}
+
+/** A partition that must exist, with this query, and hold these contents. */
+export interface Put {
+  mark: Mark;
+  query: string;
+  slice?: string;
+  contents: Contents;
+  method: Method;
+  reason: string;
+  /** The rows to ProcessAdd, with `append` or after a `merge`. */
+  added?: { query: string; rows: number };
+  /** How a rebuild processes it, where that is not ProcessFull. */
+  process?: 'Data' | 'Indexes' | 'Clear' | 'DataThenIndexes';
+  settings?: PartitionSettings;
+}
+
+/** A partition that must be gone. */
+export interface Drop extends Range {
+  name: string;
+  reason: string;
+  /** The merge that consumes it, for as long as that shortcut stands. */
+  into?: string;
+}
+
+/** Changes that commit together or not at all, because their ranges overlap. */
+export interface Unit {
+  puts: Put[];
+  drops: Drop[];
+  /** It failed before, so it goes in a Batch of its own. */
+  alone: boolean;
+}
+
+/** The same end state by rebuilding from history, which is always safe to repeat. */
+export function withoutShortcuts<T extends Unit>(unit: T, reason: string): T {
+  const rebuilt = (put: Put): Put => ({
+    ...put,
+    method: 'rebuild',
+    reason,
+    added: undefined,
+    contents: { ...put.contents, appends: 0, appendedRows: 0 },
+  });
+  return {
+    ...unit,
+    puts: unit.puts.map((put) => (put.method === 'rebuild' ? put : rebuilt(put))),
+    drops: unit.drops.map((drop) => ({ ...drop, into: undefined })),
+  };
+}
+
+export function fuse(units: Unit[]): Unit {
+  return {
+    puts: units.flatMap((unit) => unit.puts),
+    drops: units.flatMap((unit) => unit.drops),
+    alone: units.some((unit) => unit.alone),
+  };
+}
+
+export function rowsToLoad(put: Put): number {
+  const reads = put.method === 'rebuild' && put.process !== 'Indexes' && put.process !== 'Clear';
+  return reads ? put.contents.rows : (put.added?.rows ?? 0);
+}
+
+const CHUNK_PARTITIONS = 25;
+const CHUNK_ROWS = 100_000_000;
+
+/** The units of the next Batch: a routine pass fits in one, and a big load loses little to a failure. */
+export function nextChunk<T extends Unit>(queues: T[][]): T[] {
+  const chunk: T[] = [];
+  let rows = 0;
+  for (const queue of queues) {
+    let rebuilds = 0;
+    for (const unit of queue.filter((each) => !each.alone)) {
+      const loads = unit.puts.filter((put) => put.method === 'rebuild');
+      if (loads.length > 0 && (rebuilds >= CHUNK_PARTITIONS || rows >= CHUNK_ROWS)) continue;
+      chunk.push(unit);
+      rebuilds += loads.length;
+      rows += sum(loads, rowsToLoad);
+    }
+  }
+  return chunk.length > 0 ? chunk : queues.flat().slice(0, 1);
+}
