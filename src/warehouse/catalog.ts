@@ -1,0 +1,53 @@
+import type { Dialect } from './dialect.ts';
+import { type Sql, sql } from './sql.ts';
+
+/** One column of a table or view. Flags are 0 or 1. */
+export interface CatalogRow {
+  schema_name: string;
+  table_name: string;
+  column_name: string;
+  type_name: string;
+  is_identity: number;
+  is_computed: number;
+  /** Where a bare name looks for it: lowest first, and null for nowhere. */
+  search_rank: number | null;
+}
+
+/** The columns, in order, of every table and view of that name, in any schema and any letter case. */
+export const COLUMNS_OF: Record<Dialect['name'], (table: string) => Sql> = {
+  mssql: (table) => sql`
+    SELECT s.name AS schema_name, o.name AS table_name, c.name AS column_name,
+      CASE WHEN TYPE_NAME(c.system_type_id) = 'timestamp' THEN 'rowversion'
+        ELSE COALESCE(TYPE_NAME(c.system_type_id), TYPE_NAME(c.user_type_id)) END AS type_name,
+      CAST(c.is_identity AS int) AS is_identity,
+      CASE WHEN c.is_computed = 1 OR c.generated_always_type <> 0 THEN 1 ELSE 0 END AS is_computed,
+      CASE WHEN s.name = SCHEMA_NAME() THEN 1 WHEN s.name = 'dbo' THEN 2 END AS search_rank
+    FROM sys.objects o
+    JOIN sys.schemas s ON s.schema_id = o.schema_id
+    JOIN sys.columns c ON c.object_id = o.object_id
+    WHERE o.type IN ('U', 'V') AND LOWER(o.name) = LOWER(${table}) AND c.is_hidden = 0
+    ORDER BY c.column_id`,
+  postgres: (table) => sql`
+    SELECT s.nspname AS schema_name, o.relname AS table_name, c.attname AS column_name,
+      COALESCE(base.typname, t.typname) AS type_name,
+      (c.attidentity <> '')::int AS is_identity, (c.attgenerated <> '')::int AS is_computed,
+      array_position(current_schemas(false), s.nspname) AS search_rank
+    FROM pg_class o
+    JOIN pg_namespace s ON s.oid = o.relnamespace
+    JOIN pg_attribute c ON c.attrelid = o.oid AND c.attnum > 0 AND NOT c.attisdropped
+    JOIN pg_type t ON t.oid = c.atttypid
+    LEFT JOIN pg_type base ON base.oid = t.typbasetype
+    WHERE o.relkind IN ('r', 'p', 'v', 'm', 'f') AND lower(o.relname::text COLLATE "default") = lower(${table})
+    ORDER BY c.attnum`,
+  duckdb: (table) => sql`
+    SELECT schema_name, table_name, column_name, data_type AS type_name, 0 AS is_identity,
+      is_generated::int AS is_computed, CASE WHEN schema_name = current_schema() THEN 1 END AS search_rank
+    FROM duckdb_columns()
+    WHERE database_name = current_database() AND lower(table_name) = lower(${table})
+    ORDER BY column_index`,
+};
+
+export const ALL_TABLES = sql`
+  SELECT TABLE_SCHEMA AS schema_name, TABLE_NAME AS table_name FROM INFORMATION_SCHEMA.TABLES
+  WHERE TABLE_SCHEMA NOT IN ('pg_catalog', 'information_schema', 'cubekeeper')
+  ORDER BY 1, 2`;

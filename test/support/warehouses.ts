@@ -1,0 +1,54 @@
+import { randomBytes } from 'node:crypto';
+import { mkdtemp, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import type { Warehouse } from '../../src/warehouse/db.ts';
+import { openWarehouse } from '../../src/warehouse/open.ts';
+import { raw } from '../../src/warehouse/sql.ts';
+
+interface TestWarehouse {
+  url: string;
+  warehouse: Warehouse;
+  drop(): Promise<void>;
+}
+
+async function opened(url: string, remove: () => Promise<void>): Promise<TestWarehouse> {
+  const warehouse = await openWarehouse(url);
+  return { url, warehouse, drop: () => warehouse.close().then(remove) };
+}
+
+async function administer(server: string, statement: string): Promise<void> {
+  const admin = await openWarehouse(server);
+  await admin.run(raw(statement)).finally(() => admin.close());
+}
+
+async function duckDb(): Promise<TestWarehouse> {
+  const folder = await mkdtemp(join(tmpdir(), 'cubekeeper-'));
+  return opened(`duckdb:${join(folder, 'warehouse.duckdb')}`, () => rm(folder, { recursive: true, force: true }));
+}
+
+const freshName = () => `cubekeeper_test_${randomBytes(6).toString('hex')}`;
+
+async function postgres(server: string): Promise<TestWarehouse> {
+  const name = freshName();
+  await administer(server, `CREATE DATABASE ${name}`);
+  const url = new URL(server);
+  url.pathname = name;
+  return opened(url.href, () => administer(server, `DROP DATABASE ${name} WITH (FORCE)`));
+}
+
+async function sqlServer(server: string): Promise<TestWarehouse> {
+  const name = freshName();
+  await administer(server, `CREATE DATABASE ${name}`);
+  const login = server.replace(/(^|;)\s*(database|initial catalog)\s*=[^;]*/gi, '');
+  return opened(`Database=${name};${login}`, () => administer(server, `DROP DATABASE ${name}`));
+}
+
+const { CUBEKEEPER_TEST_POSTGRES: POSTGRES, CUBEKEEPER_TEST_SQLSERVER: SQLSERVER } = process.env;
+
+/** The warehouses within reach. Each `create` gives a fresh, empty database. */
+export const WAREHOUSES: { name: string; create(): Promise<TestWarehouse> }[] = [
+  { name: 'DuckDB', create: duckDb },
+  ...(POSTGRES ? [{ name: 'PostgreSQL', create: () => postgres(POSTGRES) }] : []),
+  ...(SQLSERVER ? [{ name: 'SQL Server', create: () => sqlServer(SQLSERVER) }] : []),
+];
