@@ -1,0 +1,101 @@
+// What must hold between values that are each well formed.
+import { fold, groupLabel } from '../common/text.ts';
+import { GRAINS, nests } from '../planning/calendar.ts';
+import type { GroupConfig, RollingPartitions, ServerConfig } from './settings.ts';
+import type { Path, Source } from './source.ts';
+
+export interface PlacedGroup {
+  group: GroupConfig;
+  path: Path;
+}
+
+type Report = (keys: Path, problem: string) => void;
+
+export function checkServer(source: Source, server: ServerConfig, path: Path): void {
+  for (const key of ['user', 'password'] as const) {
+    if (server.auth === 'basic' && !server[key]) source.report([...path, key], 'is missing. Basic auth needs it.');
+    if (server.auth === 'anonymous' && server[key]) {
+      source.report([...path, key], 'is not used by anonymous auth. Remove it, or set auth to basic.');
+    }
+  }
+}
+
+export function checkGroups(source: Source, groups: PlacedGroup[]): void {
+  const named = new Map<string, PlacedGroup>();
+  const staged = new Map<string, PlacedGroup>();
+  const histories = new Map(groups.map((each) => [tableKey(each.group.settings.table), each]));
+  const where = ({ group, path }: PlacedGroup): string => `${groupLabel(group)} on line ${source.lineOf(path)}`;
+
+  for (const placed of groups) {
+    const { group, path } = placed;
+    const report: Report = (keys, problem) => source.report([...path, ...keys], problem);
+    checkLoading(group, report);
+    checkForeignPartitions(group, report);
+    if (group.settings.partitions.kind === 'rolling') checkGrains(group.settings.partitions, report);
+
+    const name = JSON.stringify([group.database, group.cube, group.name].map(fold));
+    if (named.has(name)) report([], `repeats ${where(named.get(name)!)}. Keep one.`);
+    else named.set(name, placed);
+
+    const { staging, table } = group.settings;
+    if (!staging || !table) continue;
+    const refuse = (cause: string): void => report(['staging'], `is "${staging}", ${cause}`);
+    const first = staged.get(tableKey(staging)) ?? placed;
+    staged.set(tableKey(staging), first);
+    const reader = histories.get(tableKey(staging));
+    if (reader) {
+      refuse(`which is the table of ${where(reader)}. Each pass empties staging, so it must be a table of its own.`);
+    } else if (first.group.database !== group.database) {
+      refuse(`which ${where(first)} stages in another database. Remove staging here, and the table is compared.`);
+    } else if (tableKey(first.group.settings.table) !== tableKey(table)) {
+      refuse(`which ${where(first)} moves into ${first.group.settings.table}. A staging table feeds one table.`);
+    }
+  }
+}
+
+function checkLoading({ settings }: GroupConfig, report: Report): void {
+  if (settings.partitions.kind === 'listed') {
+    for (const key of ['table', 'staging', 'query'] as const) {
+      if (settings[key]) report([key], 'does not go with listed partitions, which have their own queries. Remove one.');
+    }
+  } else if (!settings.table) {
+    report(['table'], 'is missing. Expected the fact table, such as dbo.Orders, unless partitions is listed.');
+  }
+  if (settings.fingerprint && settings.staging) {
+    report(['fingerprint'], 'does not go with staging, whose appends need a fingerprint that adds up. Remove one.');
+  }
+}
+
+function checkGrains({ grain, recent = {}, key }: RollingPartitions, report: Report): void {
+  let coarser = grain;
+  for (const tier of GRAINS.filter((each) => recent[each]).reverse()) {
+    if (nests(tier, coarser)) {
+      coarser = tier;
+      continue;
+    }
+    const accepted = GRAINS.filter((each) => nests(each, coarser)).join(', ') || 'none';
+    report(['partitions', 'recent', tier], `does not nest in ${coarser}. Grains that do: ${accepted}.`);
+  }
+  const finest = key === 'yyyymm' ? 'month' : 'day';
+  if (key && coarser !== 'all' && GRAINS.indexOf(coarser) < GRAINS.indexOf(finest)) {
+    report(['partitions', 'key'], `is "${key}", which cannot be cut by ${coarser}. Use ${finest} or a coarser grain.`);
+  }
+}
+
+function checkForeignPartitions({ settings: { replaces, ignores, adopts } }: GroupConfig, report: Report): void {
+  const fates = new Map<string, string>();
+  for (const [key, names] of Object.entries({ replaces, ignores, adopts: adopts.map(({ name }) => name) })) {
+    for (const [i, name] of names.entries()) {
+      if (fates.has(fold(name))) report([key, i], `is "${name}", which ${fates.get(fold(name))} lists too. Keep one.`);
+      fates.set(fold(name), key);
+    }
+  }
+  for (const [i, { from = -Infinity, to = Infinity }] of adopts.entries()) {
+    if (from >= to) report(['adopts', i], 'ends before it starts. Expected from to be earlier than to.');
+  }
+}
+
+/** One spelling for the ways to write a table's name, with or without quotes and the default schema. */
+function tableKey(table = ''): string {
+  return fold(table.replace(/[[\]"]/g, '')).replace(/^(dbo|public|main)\./, '');
+}

@@ -1,0 +1,105 @@
+// The shape of the file. Each level is checked by itself, so a mistake in one hides none in another.
+import { z } from 'zod';
+import { badInput } from '../common/failure.ts';
+import { GRAINS } from '../planning/calendar.ts';
+import { parseCron } from './cron.ts';
+import { parseWall } from './dates.ts';
+import {
+  byGrain,
+  entriesOf,
+  filteredQuery,
+  flag,
+  listOf,
+  mapping,
+  scalar,
+  span,
+  text,
+  whole,
+  word,
+  zone,
+} from './values.ts';
+
+export const fileSchema = mapping({
+  warehouse: text('a SQL Server connection string, postgres://... or duckdb:FILE'),
+  databases: z.custom((value) => entriesOf(value).length > 0, "Expected each database's name, with its settings."),
+});
+
+const url = scalar('the http:// or https:// address of msmdpump.dll', (value) => {
+  if (!/^https?:\/\//i.test(value) || !URL.canParse(value)) return undefined;
+  const { username, password } = new URL(value);
+  if (username || password) throw badInput('Move the credentials to the keys user and password.');
+  return value;
+});
+const cron = scalar('a cron expression, or off', (value) =>
+  /^(off|false|no)$/i.test(value) ? null : parseCron(value),
+);
+
+export const databaseSchema = mapping({
+  server: mapping({
+    url,
+    auth: word(['anonymous', 'basic']).optional(),
+    user: text('a user name').optional(),
+    password: z.string('Expected text.').optional(),
+  }),
+  timeZone: zone.default('UTC'),
+  schedule: cron.optional(),
+  audit: cron.optional(),
+  measureGroups: z.custom((value) => value !== undefined, 'Expected a list of measure groups.'),
+});
+
+const column = text('a column name');
+const partition = text('a partition name');
+
+const rolling = mapping({
+  by: text('the date column to partition by'),
+  grain: word([...GRAINS, 'all']),
+  recent: byGrain(whole(1, 10_000)).optional(),
+  retention: span.optional(),
+  timeZone: zone.optional(),
+  key: word(['yyyymmdd', 'yyyymm']).optional(),
+});
+
+const rollingGroup = mapping({
+  cube: text("the cube's name or ID").default(''),
+  name: text("the measure group's name or ID"),
+  active: flag.optional(),
+  table: text('a table, such as dbo.Orders').optional(),
+  query: filteredQuery.optional(),
+  staging: text('a table, such as stage.Orders').optional(),
+  partitions: rolling.optional(),
+  lookback: span.optional(),
+  changeColumn: column.optional(),
+  fingerprint: filteredQuery.optional(),
+  corrections: mapping({ sign: column, negated: listOf(column), ignore: listOf(column) }).optional(),
+  template: partition.optional(),
+  prefix: text('the start of partition names').optional(),
+  slice: byGrain(text('a member pattern, such as "[Date].[Month].&[{yyyyMM}]"')).optional(),
+  indexSeparatelyFrom: whole(0, 1e12).optional(),
+  verify: flag.default(true),
+  replaces: listOf(partition),
+  ignores: listOf(partition),
+  adopts: listOf(
+    mapping({
+      name: partition,
+      from: scalar('a date', (value) => parseWall(value)).optional(),
+      to: scalar('a date', (value) => parseWall(value, true)).optional(),
+    }),
+  ),
+});
+
+const listedGroup = mapping({
+  ...rollingGroup.shape,
+  partitions: word(['listed'], 'listed, or a mapping such as { by: SoldAt, grain: month }'),
+});
+
+export type DatabaseEntry = z.output<typeof databaseSchema>;
+export type GroupEntry = z.output<typeof rollingGroup> | z.output<typeof listedGroup>;
+
+/** Chosen up front, because a union could only say that neither form fits. */
+export function groupSchema(entry: unknown): z.ZodType<GroupEntry> {
+  return typeof fieldOf(entry, 'partitions') === 'string' ? listedGroup : rollingGroup;
+}
+
+export function fieldOf(value: unknown, key: string): unknown {
+  return entriesOf(value).find(([name]) => name === key)?.[1];
+}
