@@ -1,0 +1,59 @@
+import { groupBy } from '../../common/collections.ts';
+import { Failure } from '../../common/failure.ts';
+import { groupLabel } from '../../common/text.ts';
+import { element, type XmlElement } from '../../common/xml.ts';
+import type { Changes, Group, GroupChanges, Model } from '../olap.ts';
+import { ENGINE } from '../xmla/envelope.ts';
+import { processCommand } from './commands.ts';
+import { groupCommands, type GroupCommands } from './group-commands.ts';
+
+const MAX_PARALLEL = 8;
+const XSI = 'http://www.w3.org/2001/XMLSchema-instance';
+
+const keyOf = (group: Group): string => JSON.stringify([group.cubeId, group.id]);
+
+/** All the changes as one transaction, or `undefined` if there are none. */
+export function batchOf(model: Model, changes: Changes): XmlElement | undefined {
+  const reloaded = changes.dimensions.filter(({ type }) => type === 'Full');
+  const unprocessed = new Set(reloaded.flatMap(({ dimension }) => dimension.usedBy.map(keyOf)));
+  const groups = oncePerGroup(changes.groups).map((each) => {
+    const commands = groupCommands(model, each);
+    if (commands.bindings.length > 0 && unprocessed.has(keyOf(each.group))) {
+      const why = 'a ProcessFull of its dimension would empty the partitions that it appends to';
+      throw new Failure('Failed', `Nothing was sent for ${groupLabel(each.group)}, because ${why}.`);
+    }
+    return commands;
+  });
+  const all = (place: keyof GroupCommands): XmlElement[] => groups.flatMap((each) => each[place] ?? []);
+  const dimensions = changes.dimensions.map(({ dimension, type }) =>
+    processCommand({ DatabaseID: model.id, DimensionID: dimension.id }, type),
+  );
+  const stages = [dimensions, all('loads'), all('indexes')];
+
+  const commands = changes.schemaOrder
+    ? [all('creates'), all('alters'), all('deletes'), all('lastDelete'), ...stages, all('merges')]
+    : [
+        // What goes comes before what arrives, to stay within an edition's limit on partitions.
+        all('deletes'),
+        all('alters'),
+        all('merges'),
+        ...groups.map(({ creates, lastDelete }) => (lastDelete ? creates.toSpliced(1, 0, lastDelete) : creates)),
+        ...stages.map((stage) => wrapped('Parallel', stage, { MaxParallel: String(MAX_PARALLEL) })),
+      ];
+  const content = [...wrapped('Bindings', all('bindings')), ...commands.flat()];
+  return wrapped('Batch', content, { xmlns: ENGINE, 'xmlns:xsi': XSI, Transaction: 'true' })[0];
+}
+
+function wrapped(tag: string, content: XmlElement[], attributes?: Record<string, string>): XmlElement[] {
+  return content.length > 0 ? [element(tag, content, attributes)] : [];
+}
+
+/** Free IDs and the last partition can be told only from all of a group's changes together. */
+function oncePerGroup(changes: GroupChanges[]): GroupChanges[] {
+  return [...groupBy(changes, ({ group }) => keyOf(group)).values()].map((parts) => ({
+    ...parts[0]!,
+    puts: parts.flatMap((each) => each.puts),
+    drops: parts.flatMap((each) => each.drops),
+    process: parts.flatMap((each) => each.process),
+  }));
+}

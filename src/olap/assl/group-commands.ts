@@ -1,0 +1,143 @@
+import { Failure } from '../../common/failure.ts';
+import { fold, groupLabel } from '../../common/text.ts';
+import type { XmlElement } from '../../common/xml.ts';
+import type { ObservedPartition, PartitionProcessType, Put } from '../../planning/plan.ts';
+import type { GroupChanges, Model } from '../olap.ts';
+import {
+  alterCommand,
+  createCommand,
+  deleteCommand,
+  mergeCommand,
+  outOfLineBinding,
+  processCommand,
+  type PartitionPath,
+} from './commands.ts';
+import { cloned, dataSourceOf, queryBinding, redefined, sameDefinition } from './definition.ts';
+import { dataSourcesOf } from './model.ts';
+import { definitionOf, type Definition } from './partition.ts';
+
+/** One measure group's share of a Batch, by the place that each command takes in it. */
+export type GroupCommands = Record<
+  'bindings' | 'deletes' | 'alters' | 'merges' | 'creates' | 'loads' | 'indexes',
+  XmlElement[]
+> & {
+  /** The Delete of the group's last partition, which must wait for a Create. */
+  lastDelete?: XmlElement;
+};
+
+/** How one partition is processed. */
+interface Processing {
+  load?: PartitionProcessType;
+  /** What a ProcessAdd reads. */
+  source?: XmlElement;
+  index?: boolean;
+}
+
+const ID_LIMIT = 100;
+
+export function groupCommands(model: Model, { group, template, puts, drops, process }: GroupChanges): GroupCommands {
+  const parent = { DatabaseID: model.id, CubeID: group.cubeId, MeasureGroupID: group.id };
+  const path = (id: string): PartitionPath => ({ ...parent, PartitionID: id });
+  const sources = dataSourcesOf(model);
+  const byName = new Map(group.partitions.map((each) => [fold(each.name), each]));
+  const takenIds = new Set(group.partitions.map((each) => fold(each.id)));
+  const putsByName = new Map(puts.map((put) => [fold(put.mark.name), put]));
+  const commands: GroupCommands = {
+    bindings: [],
+    deletes: [],
+    alters: [],
+    merges: [],
+    creates: [],
+    loads: [],
+    indexes: [],
+  };
+  const processing = new Map<string, Processing>();
+
+  function unsafe(why: string): never {
+    throw new Failure('Failed', `Nothing was sent for ${groupLabel(group)}, because ${why}.`);
+  }
+  const existing = (name: string): ObservedPartition => byName.get(fold(name)) ?? unsafe(`partition "${name}" is gone`);
+  const templateDefinition = (): Definition | undefined => {
+    const chosen = template ? existing(template.name) : group.partitions.at(-1);
+    return chosen && definitionOf(chosen);
+  };
+  if (putsByName.size < puts.length) unsafe('one partition would be loaded twice');
+
+  // Each dropped partition, and the merge that consumes it, if any.
+  const leaving = new Map<ObservedPartition, Put | undefined>();
+  for (const { name, into } of drops) {
+    const namesake = putsByName.get(fold(name));
+    // A successor of the same name is altered and rebuilt in place.
+    if (namesake?.method === 'rebuild' && !into) continue;
+    if (namesake) unsafe(`partition "${name}" would be both kept and removed`);
+    const heir = into === undefined ? undefined : putsByName.get(fold(into));
+    if (into && heir?.method !== 'merge' && heir?.method !== 'rebuild') unsafe(`the rows of "${name}" would be lost`);
+    leaving.set(existing(name), heir?.method === 'merge' ? heir : undefined);
+  }
+  for (const [{ id }, heir] of leaving) if (!heir) commands.deletes.push(deleteCommand(path(id)));
+
+  for (const put of puts) {
+    const { name } = put.mark;
+    if (put.method === 'rebuild' && !byName.has(fold(name))) {
+      const id = freeId(name, takenIds);
+      commands.creates.push(createCommand(parent, cloned(templateDefinition(), id, put, sources)));
+      processing.set(id, rebuilding(put));
+      continue;
+    }
+    const partition = existing(name);
+    const definition = definitionOf(partition);
+    if (put.method !== 'append') {
+      const wanted = redefined(definition, put, sources);
+      if (!sameDefinition(definition.xml, wanted)) commands.alters.push(alterCommand(path(partition.id), wanted));
+    }
+    if (put.method === 'rebuild') {
+      processing.set(partition.id, rebuilding(put));
+      continue;
+    }
+    if (put.method === 'merge') {
+      const merged = [...leaving].filter(([, heir]) => heir === put).map(([{ id }]) => path(id));
+      if (merged.length > 0) commands.merges.push(mergeCommand(merged, path(partition.id)));
+    }
+    // Without a binding ProcessAdd reads the whole partition again; on an unprocessed one it may load the new rows alone.
+    if (put.method === 'append' && !put.added) unsafe(`the append to "${name}" has no query`);
+    if (put.added && !partition.processed) unsafe(`partition "${name}" is unprocessed and cannot be appended to`);
+    const source = put.added && queryBinding(dataSourceOf(definition.xml, put, sources), put.added.query);
+    // ProcessIndexes fails on an unprocessed partition, so an Alter that dropped the data cannot commit.
+    processing.set(partition.id, { load: source && 'Add', source, index: put.method !== 'append' });
+  }
+
+  for (const { partition, type } of process) {
+    const current = existing(partition.name);
+    if (leaving.has(current)) continue;
+    const planned = processing.get(current.id);
+    if (planned && type === 'Clear') unsafe(`partition "${current.name}" would be both loaded and cleared`);
+    if (type === 'Indexes' || (planned && type === 'Default')) processing.set(current.id, { ...planned, index: true });
+    // A reload takes the place of an append, whose binding it would otherwise read instead of the partition's query.
+    else if (planned?.load !== 'Full') processing.set(current.id, { load: type, index: planned?.index });
+  }
+
+  for (const [id, { load, source, index }] of processing) {
+    if (source) commands.bindings.push(outOfLineBinding(path(id), source));
+    if (load) commands.loads.push(processCommand(path(id), load));
+    if (index && load !== 'Full' && load !== 'Clear') commands.indexes.push(processCommand(path(id), 'Indexes'));
+  }
+
+  if (commands.deletes.length > 0 && commands.deletes.length === group.partitions.length) {
+    if (commands.creates.length === 0) unsafe('it would be left without a partition');
+    commands.lastDelete = commands.deletes.pop();
+  }
+  return commands;
+}
+
+function rebuilding({ process }: Put): Processing {
+  if (process === 'Indexes') return { index: true };
+  return process === 'DataThenIndexes' ? { load: 'Data', index: true } : { load: process ?? 'Full' };
+}
+
+/** A renamed partition keeps its ID, which may be the name that a new one wants. */
+function freeId(name: string, taken: Set<string>): string {
+  let id = name;
+  for (let n = 2; taken.has(fold(id)); n++) id = `${name.slice(0, ID_LIMIT - `_${n}`.length)}_${n}`;
+  taken.add(fold(id));
+  return id;
+}

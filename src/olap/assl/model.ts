@@ -1,0 +1,102 @@
+import { badInput, type Failure } from '../../common/failure.ts';
+import { fold } from '../../common/text.ts';
+import { child, childrenOf, descendants, textOf, type XmlElement } from '../../common/xml.ts';
+import type { Dimension, Group, Model } from '../olap.ts';
+import { identify, type Named } from '../xmla/catalog.ts';
+import { cubeDimensionsOf, groupOf, type CubeFacts } from './group.ts';
+import { scriptChangesCells } from './mdx.ts';
+import { sourcesOf, viewOf, type View } from './views.ts';
+
+interface Cube extends CubeFacts {
+  /** By folded name and ID. */
+  groups: Map<string, Group>;
+}
+
+export interface Database {
+  model: Model;
+  cubes: Cube[];
+}
+
+export interface DataSources {
+  all: Named[];
+  /** The data source of each view, by ID. */
+  ofView: Map<string, string | undefined>;
+}
+
+const STANDARD_PARTITION_LIMIT = 3;
+const dataSources = new WeakMap<Model, DataSources>();
+
+export function dataSourcesOf(model: Model): DataSources {
+  const found = dataSources.get(model);
+  if (!found) throw new Error(`The model of "${model.name}" was not read from the server.`);
+  return found;
+}
+
+export function tabularRefusal(name: string): Failure {
+  return badInput(`Database "${name}" is Tabular, and cubekeeper handles only Multidimensional databases.`);
+}
+
+export function databaseOf(definition: XmlElement, edition: string): Database {
+  const model: Model = { ...identify(definition), groups: [], dimensions: [] };
+  const engine = textOf(definition, 'StorageEngineUsed');
+  if (engine === 'InMemory' || engine === 'TabularMetadata') throw tabularRefusal(model.name);
+
+  const viewNodes = childrenOf(definition, 'DataSourceViews');
+  const views = new Map(viewNodes.map((node) => [identify(node).id, viewOf(node)]));
+  const viewBehind = (node: XmlElement): View | undefined =>
+    views.get(textOf(node, 'Source', 'DataSourceViewID') ?? '');
+  const all = childrenOf(definition, 'DataSources').map(identify);
+  const ofView = new Map(viewNodes.map((node) => [identify(node).id, textOf(node, 'DataSourceID')]));
+  dataSources.set(model, { all, ofView });
+
+  const dimensionNodes = childrenOf(definition, 'Dimensions');
+  // With several data sources, a table of the same name in the warehouse may not be the one that is read.
+  model.dimensions = dimensionNodes.map((node) => dimensionOf(node, all.length > 1 ? undefined : viewBehind(node)));
+  const dimensions = new Map(model.dimensions.map((each) => [each.id, each]));
+  const skewing = new Set(dimensionNodes.filter(skewsTotals).map((node) => identify(node).id));
+
+  const cubes = childrenOf(definition, 'Cubes').map((node): Cube => {
+    const roles = new Map(
+      childrenOf(node, 'Dimensions').map((role) => [identify(role).id, textOf(role, 'DimensionID') ?? '']),
+    );
+    const cube: Cube = {
+      ...identify(node),
+      view: viewBehind(node),
+      scripted: scriptChangesCells(node),
+      skewingDimensions: [...roles].filter(([, id]) => skewing.has(id)).map(([role]) => role),
+      partitionLimit: /standard/i.test(edition) ? STANDARD_PARTITION_LIMIT : undefined,
+      groups: new Map(),
+    };
+    const groups = childrenOf(node, 'MeasureGroups').map((groupNode) => {
+      const group = groupOf(groupNode, cube);
+      const used = new Set(cubeDimensionsOf(groupNode).map((role) => dimensions.get(roles.get(role) ?? '')));
+      for (const dimension of used) dimension?.usedBy.push(group);
+      return group;
+    });
+    // Names go in last, to win over IDs.
+    for (const key of ['id', 'name'] as const) for (const group of groups) cube.groups.set(fold(group[key]), group);
+    model.groups.push(...groups);
+    return cube;
+  });
+  return { model, cubes };
+}
+
+function dimensionOf(node: XmlElement, view: View | undefined): Dimension {
+  return {
+    ...identify(node),
+    processed: textOf(node, 'State') === 'Processed',
+    stamp: textOf(node, 'LastProcessed') ?? '',
+    sources: sourcesOf(node, view),
+    usedBy: [],
+  };
+}
+
+/** Whether a query that does not mention this dimension may show something other than the sum of all its members. */
+function skewsTotals(dimension: XmlElement): boolean {
+  const all = (name: string): XmlElement[] => descendants(child(dimension, 'Attributes'), name);
+  return (
+    all('DefaultMember').some(({ text }) => text.trim() !== '') ||
+    all('IsAggregatable').some(({ text }) => text === 'false') ||
+    [...all('UnaryOperatorColumn'), ...all('CustomRollupColumn')].length > 0
+  );
+}

@@ -1,0 +1,70 @@
+import { groupBy, unique } from '../../common/collections.ts';
+import { attribute, child, childrenOf, descendants, textOf, type XmlElement } from '../../common/xml.ts';
+import type { SourceTable } from '../olap.ts';
+
+interface ViewTable {
+  source: Omit<SourceTable, 'columns'>;
+  /** Each column's name in the warehouse. A named calculation has none. */
+  columns: Map<string, string | undefined>;
+  /** The columns that join it to other tables. */
+  foreignKeys: string[];
+}
+
+/** The tables of a data source view, by ID. */
+export type View = Map<string, ViewTable>;
+
+/** A view is an XML schema, so its IDs spell a space `_x0020_`. */
+function decode(id = ''): string {
+  return id.replace(/_x([\da-f]{4})_/gi, (_, hex: string) => String.fromCharCode(parseInt(hex, 16)));
+}
+
+export function bindingType(source: XmlElement | undefined): string | undefined {
+  return attribute(source, 'type')?.replace(/^.*:/, '');
+}
+
+export function viewOf(definition: XmlElement): View {
+  const dataSet = child(definition, 'Schema', 'schema', 'element');
+  const xpath = (node: XmlElement | undefined): string => decode(attribute(node, 'xpath')?.replace(/^.*[/:]/, ''));
+  const joins = groupBy(descendants(dataSet, 'keyref'), (key) => xpath(child(key, 'selector')));
+  const view: View = new Map();
+  for (const table of childrenOf(dataSet, 'complexType', 'choice')) {
+    const id = decode(attribute(table, 'name'));
+    const query = attribute(table, 'QueryDefinition');
+    const name = attribute(table, 'DbTableName') ?? id;
+    const columns = childrenOf(table, 'complexType', 'sequence').map((column) => {
+      const columnId = decode(attribute(column, 'name'));
+      const computed = attribute(column, 'ComputedColumnExpression') !== undefined;
+      return [columnId, computed ? undefined : (attribute(column, 'DbColumnName') ?? columnId)] as const;
+    });
+    view.set(id, {
+      source: query ? { query } : { table: { schema: attribute(table, 'DbSchemaName') || undefined, name } },
+      columns: new Map(columns),
+      foreignKeys: (joins.get(id) ?? []).flatMap((key) => descendants(key, 'field').map(xpath)),
+    });
+  }
+  return view;
+}
+
+/** The warehouse column behind a binding, if it is a plain one. */
+export function columnOf(binding: XmlElement | undefined, view: View | undefined): string | undefined {
+  if (bindingType(binding) !== 'ColumnBinding') return undefined;
+  const id = decode(textOf(binding, 'ColumnID'));
+  const columns = view?.get(decode(textOf(binding, 'TableID')))?.columns;
+  return columns?.has(id) ? columns.get(id) : id;
+}
+
+/** What a dimension's attributes read, or `undefined` if any of it is not a plain column. */
+export function sourcesOf(dimension: XmlElement, view: View | undefined): SourceTable[] | undefined {
+  const bindings = descendants(child(dimension, 'Attributes'), 'Source');
+  const tables = groupBy(bindings, (binding) => view?.get(decode(textOf(binding, 'TableID'))));
+  const sources: SourceTable[] = [];
+  for (const [table, used] of tables) {
+    if (!table) return undefined;
+    // In a snowflake, a member moves when only the column that joins two tables changes.
+    const joins = tables.size > 1 ? table.foreignKeys.map((id) => table.columns.get(id)) : [];
+    const columns = unique([...used.map((binding) => columnOf(binding, view)), ...joins]);
+    if (!columns.every((column) => column !== undefined)) return undefined;
+    sources.push({ ...table.source, columns });
+  }
+  return sources.length > 0 ? sources : undefined;
+}

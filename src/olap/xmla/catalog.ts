@@ -1,0 +1,56 @@
+import { ifPossible } from '../../common/classify.ts';
+import { badInput } from '../../common/failure.ts';
+import { findNamed, suggest } from '../../common/text.ts';
+import { child, childrenOf, textOf, type XmlElement } from '../../common/xml.ts';
+import type { XmlaClient } from './client.ts';
+import type { Values } from './envelope.ts';
+
+export interface Named {
+  id: string;
+  name: string;
+}
+
+export interface Catalog extends Named {
+  tabular: boolean;
+  edition: string;
+}
+
+/** Multidimensional databases stop at level 1100. */
+const FIRST_TABULAR_LEVEL = 1103;
+
+export function identify(node: XmlElement): Named {
+  const name = textOf(node, 'Name') ?? '';
+  return { id: textOf(node, 'ID') ?? name, name };
+}
+
+/** An object's definition. Too few rights give `undefined`, just as a missing object may. */
+export async function discoverDefinition(
+  client: XmlaClient,
+  type: 'Server' | 'Database' | 'MeasureGroup',
+  restrictions: Values,
+): Promise<XmlElement | undefined> {
+  const [row] = await client.discover('DISCOVER_XML_METADATA', restrictions);
+  return child(row, 'METADATA', type);
+}
+
+/** By name or ID. */
+export async function findCatalog(client: XmlaClient, wanted: string): Promise<Catalog> {
+  const rows = await client.discover('DBSCHEMA_CATALOGS');
+  const server = await ifPossible(discoverDefinition(client, 'Server', { ObjectExpansion: 'ExpandObject' }));
+  const stubs = childrenOf(server, 'Databases').map(identify);
+  const catalogs = rows.map((row): Catalog => {
+    const name = textOf(row, 'CATALOG_NAME') ?? '';
+    const number = (column: string): number => Number(textOf(row, column) ?? 0);
+    return {
+      name,
+      // Older servers have no such column.
+      id: textOf(row, 'DATABASE_ID') || (findNamed(stubs, name)?.id ?? name),
+      tabular: number('TYPE') !== 0 || number('COMPATIBILITY_LEVEL') >= FIRST_TABULAR_LEVEL,
+      edition: textOf(server, 'Edition') ?? '',
+    };
+  });
+  const catalog = findNamed(catalogs, wanted);
+  if (catalog) return catalog;
+  const known = catalogs.map((each) => each.name);
+  throw badInput(`The server has no database "${wanted}" that this account may see. ${suggest(wanted, known)}`);
+}

@@ -1,0 +1,58 @@
+import { Failure } from '../../common/failure.ts';
+import { attribute, child, childrenOf, textOf, type XmlElement } from '../../common/xml.ts';
+import { distinctTexts, refusalOf, type ServerMessage } from './errors.ts';
+import type { SoapRequest } from './transport.ts';
+
+export interface Answer {
+  /** The rowset, the cells, or the results of a Batch. */
+  result: XmlElement;
+  warnings: string[];
+  sessionId?: string;
+}
+
+interface Findings {
+  failed: boolean;
+  errors: ServerMessage[];
+  warnings: ServerMessage[];
+}
+
+/** Errors come as SOAP faults, and also anywhere inside an answer that began well. */
+export function readResponse(envelope: XmlElement, method: SoapRequest['method']): Answer {
+  const body = envelope.name === 'Envelope' ? child(envelope, 'Body') : undefined;
+  const found: Findings = { failed: false, errors: [], warnings: [] };
+  if (body) inspect(body, found, false);
+  const fault = child(body, 'Fault');
+  if (fault && found.errors.length === 0) {
+    const code = /0x[\da-f]+/i.exec(textOf(fault, 'faultcode') ?? '')?.[0];
+    found.errors.push({ code: Number(code) >>> 0, text: textOf(fault, 'faultstring') ?? '' });
+  }
+  if (found.failed || found.errors.length > 0) throw refusalOf(found.errors, found.warnings);
+  const returned = child(body, `${method}Response`, 'return');
+  const result = child(returned, 'root') ?? child(returned, 'results');
+  if (!result) {
+    const fix = 'Check that server.url is the XMLA endpoint.';
+    throw new Failure('Failed', `The server's answer, <${envelope.name}>, holds no ${method} result. ${fix}`);
+  }
+  const sessionId = attribute(child(envelope, 'Header', 'Session'), 'SessionId');
+  return { result, warnings: distinctTexts(found.warnings), sessionId };
+}
+
+export function rowsOf({ result }: Answer): XmlElement[] {
+  return childrenOf(result).filter((each) => each.name === 'row');
+}
+
+function inspect(node: XmlElement, found: Findings, inDefinition: boolean): void {
+  // A definition's annotations may hold any XML, so there only the namespace tells a real error.
+  if (!inDefinition || /exception$/i.test(node.scope.xmlns ?? '')) {
+    if (node.name === 'Exception') found.failed = true;
+    if (node.name === 'Error') found.errors.push(messageOf(node));
+    if (node.name === 'Warning') found.warnings.push(messageOf(node));
+  }
+  for (const each of node.children) inspect(each, found, inDefinition || node.name === 'METADATA');
+}
+
+/** A cell's error has child elements where others have attributes. */
+function messageOf(node: XmlElement): ServerMessage {
+  const field = (name: string): string | undefined => attribute(node, name) ?? textOf(node, name);
+  return { code: Number(field(`${node.name}Code`)) >>> 0, text: field('Description') ?? node.text };
+}

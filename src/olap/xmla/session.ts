@@ -1,0 +1,99 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { cancellationSignal, withCancellation } from '../../common/cancellation.ts';
+import { ifPossible } from '../../common/classify.ts';
+import { Failure } from '../../common/failure.ts';
+import { fold } from '../../common/text.ts';
+import { element, fields, textOf, type XmlElement } from '../../common/xml.ts';
+import { Refusal, type Changes, type Model, type Session } from '../olap.ts';
+import type { XmlaClient } from './client.ts';
+import { ENGINE, type CallOptions, type Values } from './envelope.ts';
+
+const FENCE_PATIENCE_MS = 20_000;
+const CLOSE_PATIENCE_MS = 3_000;
+
+/** Turns changes into one transactional command, or none if there is nothing to do. */
+type Writer = (model: Model, changes: Changes) => XmlElement | undefined;
+
+const cancel = (sessionId?: string): XmlElement =>
+  element('Cancel', fields({ SessionID: sessionId }), { xmlns: ENGINE });
+
+export async function beginSession(client: XmlaClient, catalog: string, write: Writer): Promise<Session> {
+  const properties = { Catalog: catalog };
+  const { sessionId: id } = await client.execute(element('Statement'), {
+    session: { header: 'BeginSession' },
+    properties,
+  });
+  if (!id) throw new Failure('Failed', 'The server began no session. Check that no proxy strips SOAP headers.');
+  const inSession: CallOptions = { session: { header: 'Session', id }, properties };
+  let unanswered = 0;
+
+  /** Too few rights give an empty list, so one that lacks our own session proves nothing. */
+  async function listSessions(restrictions: Values): Promise<Set<string> | undefined> {
+    const rows = await ifPossible(client.discover('DISCOVER_SESSIONS', restrictions, inSession));
+    const ids = new Set(rows?.map((row) => fold(textOf(row, 'SESSION_ID') ?? '')));
+    return ids.has(fold(id!)) ? ids : undefined;
+  }
+
+  return {
+    id,
+
+    async fence(other) {
+      let obstacle = 'it is still running';
+      const gone = await within(FENCE_PATIENCE_MS, cancellationSignal(), async (signal) => {
+        for (let pause = 50; ; pause = Math.min(pause * 2, 2000)) {
+          // A session that has already ended cannot be cancelled. Only the list counts.
+          await client.execute(cancel(other), inSession).catch(() => undefined);
+          // The administrator of one database may list only that database's sessions.
+          const ids = (await listSessions({})) ?? (await listSessions({ SESSION_CURRENT_DATABASE: catalog }));
+          if (ids && !ids.has(fold(other))) return true;
+          if (!ids) obstacle = `the server lists no sessions. Make the account an administrator of "${catalog}"`;
+          await sleep(pause, undefined, { signal });
+        }
+      });
+      if (!gone)
+        throw new Failure('Busy', `Nothing is written until session ${other} is seen to end, and ${obstacle}.`);
+    },
+
+    async send(model, changes) {
+      const command = write(model, changes);
+      if (!command) return { warnings: [] };
+      unanswered++;
+      try {
+        const { warnings } = await client.execute(command, inSession);
+        unanswered--;
+        return { warnings };
+      } catch (error) {
+        if (error instanceof Refusal) unanswered--;
+        throw error;
+      }
+    },
+
+    async close() {
+      // Whatever is left here, the next writer's fence ends.
+      const attempt = (command: XmlElement, options: CallOptions): Promise<unknown> =>
+        within(CLOSE_PATIENCE_MS, undefined, () => client.execute(command, options)).catch(() => undefined);
+      if (unanswered > 0) await attempt(cancel(), { session: inSession.session });
+      await attempt(element('Statement'), { session: { header: 'EndSession', id } });
+    },
+  };
+}
+
+/** Gives `undefined` if the time runs out first. */
+async function within<T>(
+  ms: number,
+  outer: AbortSignal | undefined,
+  work: (signal: AbortSignal) => Promise<T>,
+): Promise<T | undefined> {
+  const deadline = new AbortController();
+  const timer = setTimeout(() => deadline.abort(), ms);
+  const signal = outer ? AbortSignal.any([outer, deadline.signal]) : deadline.signal;
+  try {
+    return await withCancellation(signal, () => work(signal));
+  } catch (error) {
+    outer?.throwIfAborted();
+    if (deadline.signal.aborted) return undefined;
+    throw error;
+  } finally {
+    clearTimeout(timer);
+  }
+}

@@ -1,0 +1,13 @@
+import type { XmlElement } from '../../common/xml.ts';
+
+export interface SoapRequest {
+  method: 'Discover' | 'Execute';
+  envelope: string;
+  sessionId?: string;
+}
+
+/**
+ * Carries one SOAP request and returns the whole XML answer, faults included. It stops with `cancellationSignal()`,
+ * and never sends a request twice: a repeated ProcessAdd would count its rows twice.
+ */
+export type Transport = (request: SoapRequest) => Promise<XmlElement>;
