@@ -9,6 +9,8 @@ export interface CatalogRow {
   type_name: string;
   is_identity: number;
   is_computed: number;
+  /** Not null, and without a default. */
+  is_required: number;
   /** Where a bare name looks for it: lowest first, and null for nowhere. */
   search_rank: number | null;
 }
@@ -21,6 +23,7 @@ export const COLUMNS_OF: Record<Dialect['name'], (table: string) => Sql> = {
         ELSE COALESCE(TYPE_NAME(c.system_type_id), TYPE_NAME(c.user_type_id)) END AS type_name,
       CAST(c.is_identity AS int) AS is_identity,
       CASE WHEN c.is_computed = 1 OR c.generated_always_type <> 0 THEN 1 ELSE 0 END AS is_computed,
+      CASE WHEN o.type = 'U' AND c.is_nullable = 0 AND c.default_object_id = 0 THEN 1 ELSE 0 END AS is_required,
       CASE WHEN s.name = SCHEMA_NAME() THEN 1 WHEN s.name = 'dbo' THEN 2 END AS search_rank
     FROM sys.objects o
     JOIN sys.schemas s ON s.schema_id = o.schema_id
@@ -31,6 +34,7 @@ export const COLUMNS_OF: Record<Dialect['name'], (table: string) => Sql> = {
     SELECT s.nspname AS schema_name, o.relname AS table_name, c.attname AS column_name,
       COALESCE(base.typname, t.typname) AS type_name,
       (c.attidentity <> '')::int AS is_identity, (c.attgenerated <> '')::int AS is_computed,
+      (c.attnotnull AND NOT c.atthasdef AND t.typdefault IS NULL)::int AS is_required,
       array_position(current_schemas(false), s.nspname) AS search_rank
     FROM pg_class o
     JOIN pg_namespace s ON s.oid = o.relnamespace
@@ -41,7 +45,8 @@ export const COLUMNS_OF: Record<Dialect['name'], (table: string) => Sql> = {
     ORDER BY c.attnum`,
   duckdb: (table) => sql`
     SELECT schema_name, table_name, column_name, data_type AS type_name, 0 AS is_identity,
-      is_generated::int AS is_computed, CASE WHEN schema_name = current_schema() THEN 1 END AS search_rank
+      is_generated::int AS is_computed, (NOT is_nullable AND column_default IS NULL)::int AS is_required,
+      CASE WHEN schema_name = current_schema() THEN 1 END AS search_rank
     FROM duckdb_columns()
     WHERE database_name = current_database() AND lower(table_name) = lower(${table})
     ORDER BY column_index`,
@@ -51,3 +56,21 @@ export const ALL_TABLES = sql`
   SELECT TABLE_SCHEMA AS schema_name, TABLE_NAME AS table_name FROM INFORMATION_SCHEMA.TABLES
   WHERE TABLE_SCHEMA NOT IN ('pg_catalog', 'information_schema', 'cubekeeper')
   ORDER BY 1, 2`;
+
+/** Returns a row if a table, given by its quoted name, may come to hold something else than what is inserted. */
+export const REWRITES_INSERTS: Record<Dialect['name'], (table: string) => Sql> = {
+  mssql: (table) => sql`
+    SELECT 1 AS found FROM sys.triggers
+    WHERE parent_id = OBJECT_ID(${table}) AND is_disabled = 0
+      AND COALESCE(OBJECTPROPERTY(object_id, 'ExecIsInsertTrigger'), 1) = 1
+    UNION ALL SELECT 1 FROM sys.views WHERE object_id = OBJECT_ID(${table})`,
+  // Bit 4 of tgtype means INSERT. A view has a rule.
+  postgres: (table) => sql`
+    SELECT 1 FROM pg_class o
+    WHERE (o.oid = ${table}::regclass OR o.oid IN (SELECT relid FROM pg_partition_tree(${table}::regclass)))
+      AND (o.relhasrules OR o.relkind = 'f' OR EXISTS (
+        SELECT FROM pg_trigger WHERE tgrelid = o.oid AND NOT tgisinternal AND tgenabled <> 'D' AND tgtype & 4 <> 0))`,
+  duckdb: (table) => sql`
+    SELECT 1 FROM duckdb_triggers()
+    WHERE '"' || replace(schema_name, '"', '""') || '"."' || replace(table_name, '"', '""') || '"' = ${table}`,
+};

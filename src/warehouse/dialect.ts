@@ -27,7 +27,7 @@ const LOCK_WAIT_MS = 120_000;
 
 const brackets = (name: string): string => `[${name.replaceAll(']', ']]')}]`;
 const doubleQuotes = (name: string): string => `"${name.replaceAll('"', '""')}"`;
-const stringLiteral = (text: string): string => `'${text.replaceAll("'", "''")}'`;
+export const stringLiteral = (text: string): string => `'${text.replaceAll("'", "''")}'`;
 
 export const MSSQL: Dialect = {
   name: 'mssql',

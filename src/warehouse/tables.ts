@@ -12,8 +12,8 @@ export interface Table {
   name: string;
   /** Quoted, with its schema. */
   sql: string;
-  /** The server fills `generated` columns: identity, computed and rowversion. */
-  columns: (Column & { generated: boolean; identity: boolean })[];
+  /** The server fills `generated` columns: identity, computed and rowversion. An insert must give `required` ones. */
+  columns: (Column & { generated: boolean; identity: boolean; required: boolean })[];
 }
 
 const NAME_PART = /\s*(\[(?:[^\]]|\]\])*\]|"(?:[^"]|"")*"|[^.]+?)\s*(?:\.|$)/g;
@@ -52,11 +52,12 @@ export async function findTable(db: Db, typed: string): Promise<Table | undefine
 }
 
 function tableOf(quoted: string, rows: CatalogRow[]): Table {
-  const columns = rows.map((row) => ({
-    ...columnOf(row.column_name, row.type_name),
-    identity: row.is_identity === 1,
-    generated: row.is_identity === 1 || row.is_computed === 1 || row.type_name === 'rowversion',
-  }));
+  const columns = rows.map((row) => {
+    const identity = row.is_identity === 1;
+    const generated = identity || row.is_computed === 1 || row.type_name === 'rowversion';
+    const required = row.is_required === 1 && !generated;
+    return { ...columnOf(row.column_name, row.type_name), identity, generated, required };
+  });
   return { schema: rows[0]!.schema_name, name: rows[0]!.table_name, sql: quoted, columns };
 }
 

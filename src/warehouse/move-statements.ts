@@ -1,0 +1,76 @@
+import { type Dialect, DUCKDB, MSSQL, POSTGRES, stringLiteral } from './dialect.ts';
+import { type Carried, PAST_WRITERS, unlessLocked } from './staging.ts';
+import type { Table } from './tables.ts';
+
+/** Rows go through a temporary table, because OUTPUT INTO refuses a target with triggers, foreign keys or checks. */
+interface MoveStatements {
+  taken: string;
+  /** One statement deletes and keeps the same rows, so none that commits meanwhile can be lost. */
+  take(staging: Table, columns: Carried[], cap: number): string[];
+  /** Inserts the taken rows, and creates the copy from what history made of them. */
+  store(history: Table, columns: Carried[], copy: string): string[];
+}
+
+export function namesOf(dialect: Dialect, columns: Carried[], side: keyof Carried, prefix = ''): string {
+  return columns.map((column) => prefix + dialect.quote(column[side].name)).join(', ');
+}
+
+const TSQL_TAKEN = '#cubekeeper_taken';
+
+/** The outer join makes every column nullable and drops the identity property. The cast keeps a rowversion's value. */
+function emptyLike(table: Table, columns: Table['columns'], into: string): string {
+  const items = columns.map(({ name, type }) => {
+    const quoted = MSSQL.quote(name);
+    return type === 'rowversion' ? `CAST(t.${quoted} AS binary(8)) AS ${quoted}` : `t.${quoted}`;
+  });
+  return `SELECT TOP (0) ${items.join(', ')} INTO ${into} FROM (SELECT 1 AS one) AS d LEFT JOIN ${table.sql} AS t ON 1=0`;
+}
+
+const TSQL: MoveStatements = {
+  taken: TSQL_TAKEN,
+  take: (staging, columns, cap) => [
+    emptyLike(
+      staging,
+      columns.map((column) => column.staged),
+      TSQL_TAKEN,
+    ),
+    unlessLocked(
+      `DELETE TOP (${cap}) FROM ${staging.sql} ${PAST_WRITERS} ` +
+        `OUTPUT ${namesOf(MSSQL, columns, 'staged', 'deleted.')} INTO ${TSQL_TAKEN} (${namesOf(MSSQL, columns, 'staged')})`,
+    ),
+  ],
+  store(history, columns, copy) {
+    const all = history.columns.map((column) => MSSQL.quote(column.name));
+    const insert =
+      `INSERT INTO ${history.sql} (${namesOf(MSSQL, columns, 'stored')}) ` +
+      `OUTPUT ${all.map((name) => `inserted.${name}`).join(', ')} INTO ${copy} (${all.join(', ')}) ` +
+      `SELECT ${namesOf(MSSQL, columns, 'staged')} FROM ${TSQL_TAKEN}`;
+    const numbered = `SET IDENTITY_INSERT ${history.sql} ON; ${insert}; SET IDENTITY_INSERT ${history.sql} OFF`;
+    // Inside EXEC, the setting cannot outlive a failed insert on a pooled connection.
+    const keepsIds = columns.some((column) => column.stored.identity);
+    return [emptyLike(history, history.columns, copy), keepsIds ? `EXEC(N${stringLiteral(numbered)})` : insert];
+  },
+};
+
+function standard(dialect: Dialect, rowId: string, locking: string, overriding: string): MoveStatements {
+  const taken = 'cubekeeper_taken';
+  return {
+    taken,
+    take: (staging, columns, cap) => [
+      `CREATE TEMPORARY TABLE ${taken} AS WITH gone AS (DELETE FROM ${staging.sql} ` +
+        `WHERE (${rowId}) IN (SELECT ${rowId} FROM ${staging.sql} LIMIT ${cap} ${locking}) RETURNING *) ` +
+        `SELECT ${namesOf(dialect, columns, 'staged')} FROM gone`,
+    ],
+    store: (history, columns, copy) => [
+      `CREATE TABLE ${copy} AS WITH kept AS (INSERT INTO ${history.sql} (${namesOf(dialect, columns, 'stored')}) ` +
+        `${overriding} SELECT ${namesOf(dialect, columns, 'staged')} FROM ${taken} RETURNING *) SELECT * FROM kept`,
+    ],
+  };
+}
+
+export const MOVE_STATEMENTS: Record<Dialect['name'], MoveStatements> = {
+  mssql: TSQL,
+  // The partitions of a partitioned table repeat each other's ctids.
+  postgres: standard(POSTGRES, 'tableoid, ctid', 'FOR UPDATE SKIP LOCKED', 'OVERRIDING SYSTEM VALUE'),
+  duckdb: standard(DUCKDB, 'rowid', '', ''),
+};

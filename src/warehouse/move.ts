@@ -1,0 +1,90 @@
+import { ifPossible } from '../common/classify.ts';
+import type { GroupSettings } from '../config/settings.ts';
+import { END, EVERYTHING, type Range, RangeSet } from '../planning/ranges.ts';
+import { axisOf } from './axis.ts';
+import { REWRITES_INSERTS } from './catalog.ts';
+import type { Db } from './db.ts';
+import { OWN_SCHEMA } from './dialect.ts';
+import { MOVE_STATEMENTS, namesOf } from './move-statements.ts';
+import { raw } from './sql.ts';
+import { type Carried, carriedColumns, countStaged } from './staging.ts';
+import type { Table } from './tables.ts';
+
+export interface Move {
+  staging: Table;
+  history: Table;
+  copyName: string;
+  /** The most rows to take. */
+  cap: number;
+}
+
+export interface Moved {
+  rows: number;
+  /** The quoted name of the batch's copy. Unset when there were no rows. */
+  copy?: string;
+  /** False if history may hold something else than the copy, as after an insert trigger. */
+  faithful: boolean;
+}
+
+const NOTHING: Moved = { rows: 0, faithful: true };
+const copyOf = (db: Db, copyName: string): string => `${OWN_SCHEMA}.${db.dialect.quote(copyName)}`;
+
+/** Takes committed rows out of staging, puts them in history and keeps a copy, all in the caller's transaction. */
+export async function moveBatch(tx: Db, { staging, history, copyName, cap }: Move): Promise<Moved> {
+  const carried = carriedColumns(staging, history);
+  if ((await countStaged(tx, staging, 1)) === 0) return NOTHING;
+  const statements = MOVE_STATEMENTS[tx.dialect.name];
+  await runAll(tx, statements.take(staging, carried, cap));
+  const rows = await countRows(tx, statements.taken);
+  const moved = rows === 0 ? NOTHING : await store(tx, history, carried, copyOf(tx, copyName), rows);
+  await tx.run(raw(`DROP TABLE ${statements.taken}`));
+  return moved;
+}
+
+async function store(tx: Db, history: Table, carried: Carried[], copy: string, rows: number): Promise<Moved> {
+  const { dialect } = tx;
+  const statements = MOVE_STATEMENTS[dialect.name];
+  const id = carried.find((column) => column.stored.identity);
+  // ETL's own numbers are kept. Where it gave none, history numbers the rows.
+  const unnumbered =
+    id && (await countRows(tx, statements.taken, `${dialect.quote(id.staged.name)} IS NOT NULL`)) === 0;
+  const columns = carried.filter((column) => !unnumbered || column !== id);
+  await runAll(tx, statements.store(history, columns, copy));
+  if ((await countRows(tx, copy)) === rows) {
+    const rewrites = await tx.query(REWRITES_INSERTS[dialect.name](history.sql));
+    return { rows, copy, faithful: rewrites.length === 0 };
+  }
+  // A trigger that sends rows elsewhere hides them from the insert's output, but their dates must still go stale.
+  await runAll(tx, [
+    `DELETE FROM ${copy}`,
+    `INSERT INTO ${copy} (${namesOf(dialect, columns, 'stored')}) ` +
+      `SELECT ${namesOf(dialect, columns, 'staged')} FROM ${statements.taken}`,
+  ]);
+  return { rows, copy, faithful: false };
+}
+
+async function runAll(tx: Db, statements: string[]): Promise<void> {
+  for (const statement of statements) await tx.run(raw(statement));
+}
+
+async function countRows(tx: Db, table: string, where = '1=1'): Promise<number> {
+  const [row] = await tx.query<{ n: string }>(raw(`SELECT ${tx.dialect.countAll} AS n FROM ${table} WHERE ${where}`));
+  return Number(row!.n);
+}
+
+export async function dropCopy(db: Db, copyName: string): Promise<void> {
+  await db.run(raw(`DROP TABLE IF EXISTS ${copyOf(db, copyName)}`));
+}
+
+/**
+ * The days of a copy's rows, in the ticks of one group that reads its history table. Wrong settings give everything,
+ * and send nothing that could fail: that would abort the transaction, which serves other groups too.
+ */
+export async function rangesTouched(db: Db, copy: string, settings: GroupSettings): Promise<Range[]> {
+  const columns = db.columns(`SELECT * FROM ${copy}`);
+  const axis = await ifPossible(columns.then((found) => axisOf(db.dialect, found, settings, copy)));
+  if (!axis?.column) return [EVERYTHING];
+  const cell = axis.cell(db.dialect.quote(axis.column.name), END);
+  const days = await db.query<{ cell: string | null }>(raw(`SELECT DISTINCT ${cell} AS cell FROM ${copy}`));
+  return new RangeSet(days.map((day) => axis.rangeOf(day.cell))).ranges;
+}

@@ -1,0 +1,100 @@
+import { classify, ifPossible } from '../common/classify.ts';
+import { badInput } from '../common/failure.ts';
+import type { GroupSettings } from '../config/settings.ts';
+import { FIRST_DATE, type Range } from '../planning/ranges.ts';
+import type { Axis } from './axis.ts';
+import type { Column, Db } from './db.ts';
+import type { Netting } from './netting.ts';
+import { ensureFiltered, keepsDates, timesRead, worksRowByRow } from './query-shape.ts';
+import { resolveColumn, type Table, tableLabel } from './tables.ts';
+import { isFilter, Template } from './template.ts';
+
+const WHOLE_ROWS = 'SELECT * FROM {{table}} WHERE {{filter}}';
+/** Lets a query be tried without reading a row. */
+export const NO_ROWS: Range = { from: FIRST_DATE, to: FIRST_DATE };
+/** The name under which a traced query selects the axis's column. */
+export const TRACED_BY = 'cubekeeper_by';
+const TRACED_CHANGE = 'cubekeeper_change';
+
+export interface PartitionQuery {
+  columns: Column[];
+  appendable: boolean;
+  /** Whether its output for two ranges together is its output for one and then the other. */
+  additive: boolean;
+  /** Over the table, or over a batch's copy. */
+  text(ranges: Range[], copy?: string): string;
+  /** The rows to fingerprint, with `TRACED_BY` and the columns in `hashed`. */
+  traced(ranges: Range[], copy?: string): string;
+  hashed: Column[];
+}
+
+interface Options {
+  axis: Axis;
+  table: Table;
+  settings: GroupSettings;
+  netting?: Netting;
+}
+
+export async function openPartitionQuery(db: Db, options: Options): Promise<PartitionQuery> {
+  const { axis, table, settings, netting } = options;
+  const { dialect } = db;
+  const owner = tableLabel(table);
+  const own = new Template(dialect, table, settings.query ?? WHOLE_ROWS);
+  if (axis.column) ensureFiltered(own);
+  if (netting && (own.reads.length === 0 || own.reads.length < timesRead(own, table))) {
+    throw badInput(`The query must read ${owner} as {{table}}, so that reversals can be cancelled in it.`);
+  }
+  const change = settings.changeColumn ? resolveColumn(table.columns, settings.changeColumn, owner) : undefined;
+
+  const fill = (template: Template, ranges: Range[], copy?: string, extra: [string, Column][] = []): string => {
+    const filter = (qualifier: string): string => filterOf(db, axis, ranges, qualifier);
+    const netted = netting && ((filtered: boolean) => netting(copy ?? table.sql, filtered ? filter('') : '1=1'));
+    return template.fill({
+      filter,
+      standIn: netted ?? (copy ? () => copy : undefined),
+      extra: (qualifier) => extra.map(([name, column]) => `${qualifier}${dialect.quote(column.name)} AS ${name}`),
+    });
+  };
+  const columns = await explained(`The query of ${owner}`, db.columns(fill(own, [NO_ROWS])));
+  const selects = async (extra: [string, Column][]): Promise<boolean> =>
+    !settings.query ||
+    (keepsDates(own) && (await ifPossible(db.columns(fill(own, [NO_ROWS], undefined, extra)))) !== undefined);
+
+  const tracers: [string, Column][] = [];
+  if (axis.column) tracers.push([TRACED_BY, axis.column]);
+  if (change) tracers.push([TRACED_CHANGE, change]);
+  const additive = await selects(tracers.length > 0 ? tracers : [[TRACED_BY, table.columns[0]!]]);
+  // Output that mixes dates belongs to no one cell, so the rows that it is made from are fingerprinted.
+  const traceable = additive || tracers.length === 0;
+  if (!traceable && own.tokens.filter(isFilter).length > timesRead(own, table)) {
+    throw badInput(
+      `The query filters other rows than those of ${owner}, and mixes their dates, so their periods cannot be found. ` +
+        'Put the rows in a view, and name that as the table.',
+    );
+  }
+  const traced = traceable ? own : new Template(dialect, table, WHOLE_ROWS);
+  return {
+    columns,
+    additive,
+    appendable: additive && !netting && worksRowByRow(own, table),
+    text: (ranges, copy) => fill(own, ranges, copy),
+    traced: (ranges, copy) => fill(traced, ranges, copy, tracers),
+    hashed: change ? [{ ...change, name: TRACED_CHANGE }] : traceable ? columns : table.columns,
+  };
+}
+
+export function filterOf(db: Db, axis: Axis, ranges: Range[], qualifier: string): string {
+  const value = qualifier + db.dialect.quote(axis.column?.name ?? '');
+  const terms = ranges.map((range) => axis.filter(value, range));
+  return terms.length === 1 ? terms[0]! : `(${terms.join(' OR ')})`;
+}
+
+/** A query from the config that the server refuses is bad input. */
+export async function explained<T>(subject: string, attempt: Promise<T>): Promise<T> {
+  try {
+    return await attempt;
+  } catch (error) {
+    const failure = classify(error);
+    throw failure.transient ? error : badInput(`${subject} does not run: ${failure.message}`);
+  }
+}
