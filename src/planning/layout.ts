@@ -23,7 +23,9 @@ export interface Layout {
   /** The period, of any of the layout's grains, that a partition was made for. */
   periodLabelled?: (label: string, tick: number) => Period | undefined;
   /** The slot of a tick between `keepFrom` and the catch-all. */
-  slotAt(tick: number): Slot;
+  slotAt: (tick: number) => Slot;
+  /** For a layout with a fixed number of partitions: its slots once the catch-all has moved on to a later horizon. */
+  slotsUpTo?: (horizon: number) => (tick: number) => Slot;
 }
 
 export interface Span {
@@ -50,16 +52,24 @@ export function rollingLayout(axis: string, settings: RollingSettings, calendar:
   const expiry = retention ? expiryPeriod(calendar.before(now, retention.amount, retention.unit)).from : FIRST_DATE;
   const keepFrom = Math.max(FIRST_DATE, expiry);
 
-  // Each recent tier runs from its oldest period to the start of the next finer tier.
-  const tiers: (Range & { grain: Grain })[] = [];
-  let settledUntil = END;
-  for (const tier of grains.filter((each) => each !== grain).reverse()) {
-    let oldest = calendar.periodAt(tier, now);
-    for (let kept = 1; (kept < recent[tier]! || oldest.from > settledUntil) && oldest.from > keepFrom; kept++) {
-      oldest = calendar.periodAt(tier, oldest.from - 1);
+  function slotsAsOf(present: number): (tick: number) => Slot {
+    // Each recent tier runs from its oldest period to the start of the next finer tier.
+    const tiers: (Range & { grain: Grain })[] = [];
+    let settledUntil = END;
+    for (const tier of grains.filter((each) => each !== grain).reverse()) {
+      let oldest = calendar.periodAt(tier, present);
+      for (let kept = 1; (kept < recent[tier]! || oldest.from > settledUntil) && oldest.from > keepFrom; kept++) {
+        oldest = calendar.periodAt(tier, oldest.from - 1);
+      }
+      tiers.push({ grain: tier, from: oldest.from, to: settledUntil });
+      settledUntil = oldest.from;
     }
-    tiers.push({ grain: tier, from: oldest.from, to: settledUntil });
-    settledUntil = oldest.from;
+    return (tick) => {
+      const tier = tiers.find((each) => each.from <= tick) ?? { grain, to: settledUntil };
+      if (tier.grain === 'all') return { from: keepFrom, to: tier.to, label: '0000 settled' };
+      const period = calendar.periodAt(tier.grain, tick);
+      return { from: Math.max(period.from, keepFrom), to: Math.min(period.to, tier.to), label: period.label, period };
+    };
   }
 
   return {
@@ -69,12 +79,8 @@ export function rollingLayout(axis: string, settings: RollingSettings, calendar:
     horizon: calendar.periodAt(grains.at(-1) ?? 'day', now).to,
     expiryPeriod,
     periodLabelled: (label, tick) => grains.map((each) => calendar.periodAt(each, tick)).find((p) => p.label === label),
-    slotAt(tick) {
-      const tier = tiers.find((each) => each.from <= tick) ?? { grain, to: settledUntil };
-      if (tier.grain === 'all') return { from: keepFrom, to: tier.to, label: '0000 settled' };
-      const period = calendar.periodAt(tier.grain, tick);
-      return { from: Math.max(period.from, keepFrom), to: Math.min(period.to, tier.to), label: period.label, period };
-    },
+    slotAt: slotsAsOf(now),
+    slotsUpTo: grain === 'all' ? (horizon) => slotsAsOf(horizon - 1) : undefined,
   };
 }
 

@@ -2,7 +2,7 @@ import { fold } from '../common/text.ts';
 import type { Cell } from './fingerprint.ts';
 import type { Layout, Slot } from './layout.ts';
 import type { Ownership, Piece } from './ownership.ts';
-import type { LoadRecord, StaleRange } from './plan.ts';
+import type { LoadRecord, Mark, StaleRange } from './plan.ts';
 import { clusters, contains, END, EVERYTHING, firstEndingAfter, point, type Range, RangeSet } from './ranges.ts';
 
 /** Everything known about a measure group before its table is read. */
@@ -54,11 +54,14 @@ export function outline(situation: Situation, horizon?: number): Outline {
   const byName = new Map(records.map((record) => [fold(record.name), record]));
   const recordOf = (piece: Piece): LoadRecord | undefined => byName.get(fold(piece.name));
   const reasonAt = reasonFinder(stale.filter((range) => range.reason));
+  const loadedBefore = new RangeSet(records);
   const problemOf = (piece: Piece): string | undefined => {
     const record = recordOf(piece);
     if (!piece.processed) return 'unprocessed';
     const reason = reasonAt(piece.mark);
-    if (reason || piece.adopting) return reason;
+    if (reason) return reason;
+    // Only a first adoption is taken on trust. After that, a deployment or a restore may have brought back older rows.
+    if (piece.adopting) return loadedBefore.touches(piece.mark) ? 'deployed again' : undefined;
     if (record?.from !== piece.mark.from || record.to !== piece.mark.to) return 'not in the ledger';
     if (record.stamp !== null && record.stamp !== piece.stamp) return 'processed by someone else';
     if (!sameSql(piece.query, situation.queryFor(piece.mark))) return 'its query changed';
@@ -71,11 +74,12 @@ export function outline(situation: Situation, horizon?: number): Outline {
   const present = new Set(situation.pieces.map((piece) => fold(piece.name)));
   const marks = fitting.map((piece) => piece.mark);
   const held = (tick: number): boolean => (marks[firstEndingAfter(marks, tick)]?.from ?? END) <= tick;
+  const takingOver = replaced.length > 0 || situation.pieces.some((piece) => piece.adopting);
   const seeds: Range[] = [
-    ...(replaced.length > 0 || situation.pieces.length === 0 ? [EVERYTHING] : []),
+    ...(takingOver || situation.pieces.length === 0 ? [EVERYTHING] : []),
     ...stale,
     ...records.filter((record) => !present.has(fold(record.name))),
-    ...[...misfits, ...fitting.filter((piece) => piece.adopting || problemOf(piece))].map((piece) => piece.mark),
+    ...[...misfits, ...fitting.filter((piece) => problemOf(piece))].map((piece) => piece.mark),
     ...batch.filter((cell) => !held(cell.tick)).map((cell) => point(cell.tick)),
   ];
   const survey = new RangeSet(
@@ -89,10 +93,17 @@ export function outline(situation: Situation, horizon?: number): Outline {
 /** The layout's slots, bent around adopted partitions and around merges that an earlier as-of would undo. */
 function slotsAround(pieces: Piece[], layout: Layout, heldHorizon?: number): (tick: number) => Slot {
   const current = pieces.map((piece) => piece.mark).filter((mark) => mark.adopted || mark.layout === layout.id);
-  const bounds = current.map((mark) => (mark.to === END && !mark.adopted ? mark.from : mark.to));
-  const horizon = heldHorizon ?? bounds.reduce((a, b) => Math.max(a, b), layout.horizon);
+  const reachOf = (marks: Mark[]): number =>
+    marks.reduce(
+      (most, mark) => Math.max(most, mark.to === END && !mark.adopted ? mark.from : mark.to),
+      layout.horizon,
+    );
+  const horizon = heldHorizon ?? reachOf(current);
+  // Otherwise each period between an earlier as-of and the catch-all could add a partition.
+  const reached = reachOf(current.filter((mark) => !mark.adopted));
+  const plainSlotAt = reached > layout.horizon && layout.slotsUpTo ? layout.slotsUpTo(reached) : layout.slotAt;
   const fixed = current.filter(
-    (mark) => mark.adopted || (mark.from >= layout.keepFrom && mark.to < END && mark.to > layout.slotAt(mark.from).to),
+    (mark) => mark.adopted || (mark.from >= layout.keepFrom && mark.to < END && mark.to > plainSlotAt(mark.from).to),
   );
   let last: Slot | undefined;
   const find = (tick: number): Slot => {
@@ -103,7 +114,7 @@ function slotsAround(pieces: Piece[], layout: Layout, heldHorizon?: number): (ti
       return { from, to, label, period: adopted ? undefined : layout.periodLabelled?.(label, from) };
     }
     if (tick >= horizon) return { from: horizon, to: END, label: 'later' };
-    const slot = layout.slotAt(tick);
+    const slot = plainSlotAt(tick);
     return {
       ...slot,
       from: Math.max(slot.from, previous?.to ?? -END),

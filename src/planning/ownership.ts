@@ -2,7 +2,7 @@ import { badInput } from '../common/failure.ts';
 import { findNamed, list, sameName } from '../common/text.ts';
 import type { Layout } from './layout.ts';
 import type { Mark, ObservedPartition } from './plan.ts';
-import type { Range } from './ranges.ts';
+import { clusters, type Range } from './ranges.ts';
 
 export interface Takeover {
   adopts: (Range & { name: string })[];
@@ -67,5 +67,16 @@ export function establishOwnership(partitions: ObservedPartition[], layout: Layo
     else strangers.push(partition);
   }
   refuseStrangers(strangers, 'List each under replaces, adopts or ignores in the config, then run apply.');
+  refuseOverlaps(result.pieces.filter((piece) => piece.adopting));
   return result;
+}
+
+/** A mistyped range would otherwise have both partitions deleted and their rows reloaded. */
+function refuseOverlaps(adopting: Piece[]): void {
+  const overlapping = clusters(adopting, (piece) => piece.mark).find((cluster) => cluster.length > 1);
+  if (!overlapping) return;
+  const names = list(overlapping.map((each) => `"${each.name}"`));
+  throw badInput(
+    `the ranges that adopts gives to ${names} overlap. Correct them, or list the partitions under replaces.`,
+  );
 }

@@ -6,7 +6,18 @@ import { partitionNamer } from './names.ts';
 import { type Outline, outline, type Situation } from './outline.ts';
 import type { Piece } from './ownership.ts';
 import { type Drop, fuse, type Put, type Unit } from './plan.ts';
-import { clusters, contains, END, EVERYTHING, overlaps, point, type Range, RangeSet, UNDATED } from './ranges.ts';
+import {
+  clusters,
+  contains,
+  END,
+  EVERYTHING,
+  FIRST_DATE,
+  overlaps,
+  point,
+  type Range,
+  RangeSet,
+  UNDATED,
+} from './ranges.ts';
 
 export interface PlanInput extends Situation {
   /** The start of every new partition's name. */
@@ -166,7 +177,10 @@ function decide(item: Case, input: PlanInput, shape: Outline, nameFor: (slot: Sl
   if (problem) return put('rebuild', problem);
   if (item.reshaped) return put('rebuild', target ? 'its range changed' : 'new partition');
   if (!target) return put('rebuild', pieces.length > 0 ? 'finer periods roll up' : 'new partition');
-  if (target.adopting) return added.rows > 0 ? put('rebuild', 'adopted, with new rows') : put('adopt', 'adopted');
+  if (target.adopting) {
+    if (added.rows > 0) return put('rebuild', 'adopted, with new rows');
+    return mayMisplaceUndated(target, input) ? put('rebuild', 'adopted, with undated rows') : put('adopt', 'adopted');
+  }
   if (!sameFingerprint(actual, expected)) return put('rebuild', 'the table changed');
   if (sources.length > 0) {
     const mergeable = input.canMerge && sources.every((piece) => piece.structure === target.structure);
@@ -176,6 +190,12 @@ function decide(item: Case, input: PlanInput, shape: Outline, nameFor: (slot: Sl
   const outside = [...(cells ?? []), ...batch].some((cell) => !contains(target.mark, point(cell.tick)));
   if (outside) return put('rebuild', 'its range grew');
   return added.rows > 0 ? put('append', 'staged rows', target.mark) : { puts: [], drops: [] };
+}
+
+/** A query that is open at one end takes in placeholder dates, or leaves out nulls. Both belong to the last slot. */
+function mayMisplaceUndated({ mark }: Piece, { cells }: PlanInput): boolean {
+  const openEnds = Number(mark.from <= FIRST_DATE) + Number(mark.to === END);
+  return openEnds === 1 && cells.some((cell) => cell.tick === UNDATED);
 }
 
 /** No slot has rows: the group keeps one empty partition. */
