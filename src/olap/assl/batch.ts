@@ -28,17 +28,23 @@ export function batchOf(model: Model, changes: Changes): XmlElement | undefined 
   const dimensions = changes.dimensions.map(({ dimension, type }) =>
     processCommand({ DatabaseID: model.id, DimensionID: dimension.id }, type),
   );
-  const stages = [dimensions, all('loads'), all('indexes')];
+  const facts = [all('loads'), all('indexes')];
 
   const commands = changes.schemaOrder
-    ? [all('creates'), all('alters'), all('deletes'), all('lastDelete'), ...stages, all('merges')]
+    ? [
+        ...[all('creates'), all('alters'), all('deletes'), all('lastDelete'), dimensions],
+        // Here the append precedes the merge. Had the Alter dropped the data, the new rows would become the only ones.
+        all('probes'),
+        ...facts,
+        all('merges'),
+      ]
     : [
         // What goes comes before what arrives, to stay within an edition's limit on partitions.
         all('deletes'),
         all('alters'),
         all('merges'),
         ...groups.map(({ creates, lastDelete }) => (lastDelete ? creates.toSpliced(1, 0, lastDelete) : creates)),
-        ...stages.map((stage) => wrapped('Parallel', stage, { MaxParallel: String(MAX_PARALLEL) })),
+        ...[dimensions, ...facts].map((stage) => wrapped('Parallel', stage, { MaxParallel: String(MAX_PARALLEL) })),
       ];
   const content = [...wrapped('Bindings', all('bindings')), ...commands.flat()];
   return wrapped('Batch', content, { xmlns: ENGINE, 'xmlns:xsi': XSI, Transaction: 'true' })[0];

@@ -45,7 +45,7 @@ export function redefined({ xml, designs }: Definition, put: Put, sources: DataS
   ];
   const replaced = new Set(['Slice', ...stated.map((each) => each.name)]);
   const kept = xml.children.filter(({ name }) => !replaced.has(name) && !SET_BY_SERVER.has(name));
-  return withNamespaces({ ...xml, children: [...kept, ...stated] });
+  return withNamespaces(withoutDesignerIds({ ...xml, children: [...kept, ...stated] }));
 }
 
 /** Whether two definitions agree in all that a put can state. */
@@ -84,6 +84,12 @@ function idOf(known: Named[], wanted: string, what: string, put: Put): string {
   if (found) return found.id;
   const names = known.map((each) => each.name);
   throw badInput(`Partition "${put.mark.name}" asks for an unknown ${what}, "${wanted}". ${suggest(wanted, names)}`);
+}
+
+/** Visual Studio tags each object of a project file with an ID of its own, which no command may carry. */
+function withoutDesignerIds(xml: XmlElement): XmlElement {
+  const attributes = Object.entries(xml.attributes).filter(([key]) => !key.endsWith(':design-time-name'));
+  return { ...xml, attributes: Object.fromEntries(attributes), children: xml.children.map(withoutDesignerIds) };
 }
 
 /** The server declares dozens of prefixes far above a partition. A copy takes along those that it uses. */

@@ -18,7 +18,7 @@ import { definitionOf, type Definition } from './partition.ts';
 
 /** One measure group's share of a Batch, by the place that each command takes in it. */
 export type GroupCommands = Record<
-  'bindings' | 'deletes' | 'alters' | 'merges' | 'creates' | 'loads' | 'indexes',
+  'bindings' | 'deletes' | 'alters' | 'merges' | 'creates' | 'probes' | 'loads' | 'indexes',
   XmlElement[]
 > & {
   /** The Delete of the group's last partition, which must wait for a Create. */
@@ -48,6 +48,7 @@ export function groupCommands(model: Model, { group, template, puts, drops, proc
     alters: [],
     merges: [],
     creates: [],
+    probes: [],
     loads: [],
     indexes: [],
   };
@@ -102,6 +103,7 @@ export function groupCommands(model: Model, { group, template, puts, drops, proc
     if (put.method === 'append' && !put.added) unsafe(`the append to "${name}" has no query`);
     if (put.added && !partition.processed) unsafe(`partition "${name}" is unprocessed and cannot be appended to`);
     const source = put.added && queryBinding(dataSourceOf(definition.xml, put, sources), put.added.query);
+    if (source && put.method !== 'append') commands.probes.push(processCommand(path(partition.id), 'Indexes'));
     // ProcessIndexes fails on an unprocessed partition, so an Alter that dropped the data cannot commit.
     processing.set(partition.id, { load: source && 'Add', source, index: put.method !== 'append' });
   }

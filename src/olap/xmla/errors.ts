@@ -42,16 +42,16 @@ const SIGNS: [Cause, number[], RegExp][] = [
 const TRANSIENT_STATE = /\b(HYT0[01]|08S01)\b|;\s*(0800[1367]|40001|40P01)\b/;
 const OTHER_STATE = /;\s*(?!HY008)[0-9A-Z]{2}\d[0-9A-Z]{2}\b/;
 
-/** The lengths of the messages shown. With a fix they fit in what Temporal keeps of a failure. */
+/** The bytes for each message shown. With a fix they fit in what Temporal keeps of a failure. */
 const ROOM = [700, 300, 300];
 
 function causeOf({ code, text }: ServerMessage): Cause {
-  if (code === KEY_NOT_FOUND || /attribute key (cannot be|was not) found/i.test(text)) return 'key';
-  if (TRANSIENT_STATE.test(text)) return 'sourceBusy';
-  if (/\bHY008\b/.test(text) && !OTHER_STATE.test(text)) return 'echo';
-  if (OLE_DB_ERRORS.includes(code) || /OLE DB.{1,10}ODBC/.test(text)) return 'source';
-  // Quoted names are the user's words: a cube may be called 'Deadlocks'.
-  const wording = text.replace(/'[^']*'/g, '');
+  // Quoted names are the user's words: a cube may be called 'Deadlocks'. An apostrophe inside a word quotes nothing.
+  const wording = text.replace(/(?<!\p{L})'[^']*'(?!\p{L})/gu, '');
+  if (code === KEY_NOT_FOUND || /attribute key (cannot be|was not) found/i.test(wording)) return 'key';
+  if (TRANSIENT_STATE.test(wording)) return 'sourceBusy';
+  if (/\bHY008\b/.test(wording) && !OTHER_STATE.test(wording)) return 'echo';
+  if (OLE_DB_ERRORS.includes(code) || /OLE DB.{1,10}ODBC/.test(wording)) return 'source';
   return SIGNS.find(([, codes, pattern]) => codes.includes(code) || pattern.test(wording))?.[0] ?? 'unknown';
 }
 
@@ -77,7 +77,12 @@ export function distinctTexts(messages: ServerMessage[]): string[] {
 
 function summary(messages: ServerMessage[]): string {
   const texts = distinctTexts(messages);
-  const shown = texts.slice(0, ROOM.length).map((text, i) => clip(text, ROOM[i]!));
+  const shown = texts.slice(0, ROOM.length).map((text, i) => clipBytes(text, ROOM[i]!));
   const more = texts.length - shown.length;
   return shown.join(' ') + (more > 0 ? ` (And ${count(more, 'more message')}.)` : '');
+}
+
+function clipBytes(text: string, most: number): string {
+  const { read } = new TextEncoder().encodeInto(text, new Uint8Array(most));
+  return clip(text, read);
 }

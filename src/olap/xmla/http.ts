@@ -1,7 +1,7 @@
 import http, { type IncomingMessage } from 'node:http';
 import https from 'node:https';
 import { cancellationSignal } from '../../common/cancellation.ts';
-import { failureIn } from '../../common/classify.ts';
+import { failureIn, ifPossible } from '../../common/classify.ts';
 import { Failure } from '../../common/failure.ts';
 import { child, xmlReader, type XmlElement } from '../../common/xml.ts';
 import type { Endpoint } from './endpoint.ts';
@@ -33,7 +33,7 @@ export function httpTransport(endpoint: Endpoint): Transport {
       const status = response.statusCode;
       if (status === 200) return await readAnswer(response);
       // SOAP sends its faults with status 500, and so does IIS its own error pages.
-      const answer = status === 500 && !isPage(response) ? await readAnswer(response) : undefined;
+      const answer = status === 500 ? await ifPossible(readAnswer(response)) : undefined;
       if (answer && child(answer, 'Body', 'Fault')) return answer;
       throw statusFailure(response);
     } catch (error) {
@@ -75,10 +75,6 @@ function post({ url, authorization }: Endpoint, request: SoapRequest, signal?: A
   });
 }
 
-function isPage(response: IncomingMessage): boolean {
-  return /html/i.test(response.headers['content-type'] ?? '');
-}
-
 function statusFailure({ statusCode = 0, statusMessage, headers }: IncomingMessage): Failure {
   const status = `HTTP ${statusCode} ${statusMessage}`.trim();
   if (TRANSIENT.has(statusCode)) {
@@ -94,11 +90,13 @@ async function readAnswer(response: IncomingMessage): Promise<XmlElement> {
   const checkSize = (bytes: number): void => {
     if (bytes > ANSWER_LIMIT) throw new Failure('Failed', `the answer is over the limit of ${ANSWER_LIMIT / MIB} MiB.`);
   };
-  if (isPage(response)) throw notXmla('it is a web page');
+  if (/html/i.test(response.headers['content-type'] ?? '')) throw notXmla('it is a web page');
   checkSize(Number(response.headers['content-length']));
   const reader = xmlReader();
   let size = 0;
   for await (const text of response.setEncoding('utf8') as AsyncIterable<string>) {
+    // A page's unclosed tags would otherwise pass for an answer that was cut off, and be retried without end.
+    if (size === 0 && /^\s*<(!doctype\s+)?html/i.test(text)) throw notXmla('it is a web page');
     checkSize((size += Buffer.byteLength(text)));
     try {
       reader.write(text);

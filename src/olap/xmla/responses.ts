@@ -16,6 +16,9 @@ interface Findings {
   warnings: ServerMessage[];
 }
 
+/** "Operation completed with N problems logged." */
+const COMPLETED = 0x411c0002;
+
 /** Errors come as SOAP faults, and also anywhere inside an answer that began well. */
 export function readResponse(envelope: XmlElement, method: SoapRequest['method']): Answer {
   const body = envelope.name === 'Envelope' ? child(envelope, 'Body') : undefined;
@@ -44,11 +47,16 @@ export function rowsOf({ result }: Answer): XmlElement[] {
 function inspect(node: XmlElement, found: Findings, inDefinition: boolean): void {
   // A definition's annotations may hold any XML, so there only the namespace tells a real error.
   if (!inDefinition || /exception$/i.test(node.scope.xmlns ?? '')) {
-    if (node.name === 'Exception') found.failed = true;
+    if (child(node, 'Exception') && !saysCompleted(node)) found.failed = true;
     if (node.name === 'Error') found.errors.push(messageOf(node));
     if (node.name === 'Warning') found.warnings.push(messageOf(node));
   }
   for (const each of node.children) inspect(each, found, inDefinition || node.name === 'METADATA');
+}
+
+/** An Exception element marks a failure, unless the same result says that the command ran to its end. */
+function saysCompleted(result: XmlElement): boolean {
+  return childrenOf(result, 'Messages').some((each) => each.name === 'Warning' && messageOf(each).code === COMPLETED);
 }
 
 /** A cell's error has child elements where others have attributes. */

@@ -46,6 +46,7 @@ export async function beginSession(client: XmlaClient, catalog: string, write: W
           // The administrator of one database may list only that database's sessions.
           const ids = (await listSessions({})) ?? (await listSessions({ SESSION_CURRENT_DATABASE: catalog }));
           if (ids && !ids.has(fold(other))) return true;
+          signal.throwIfAborted();
           if (!ids) obstacle = `the server lists no sessions. Make the account an administrator of "${catalog}"`;
           await sleep(pause, undefined, { signal });
         }

@@ -1,0 +1,8 @@
+import { defineConfig } from 'vitest/config';
+
+if (!process.env.CUBEKEEPER_CORPUS) {
+  throw new Error('Set CUBEKEEPER_CORPUS to the folder that holds responses/, multidimensional/ and schema/assl/.');
+}
+
+// The files end in .corpus.ts, so that `npm test` passes them by.
+export default defineConfig({ test: { root: import.meta.dirname, include: ['*.corpus.ts'], testTimeout: 120_000 } });
