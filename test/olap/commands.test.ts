@@ -63,16 +63,31 @@ describe('a Batch', () => {
 
   it('removes before it creates, and processes dimensions before facts', async () => {
     expect(steps(await sent(roll, TWO_DAYS + partition('P0')))).toEqual([
-      ...['Bindings P1', 'Delete P0', 'Alter P1', 'MergePartitions P2 P1', 'Create New'],
-      ...['ProcessUpdate Dim User', 'ProcessFull New', 'ProcessAdd P1', 'ProcessIndexes P1'],
+      'Bindings P1',
+      'Delete P0',
+      'Alter P1',
+      'MergePartitions P2 P1',
+      'Create New',
+      'ProcessUpdate Dim User',
+      'ProcessFull New',
+      'ProcessAdd P1',
+      'ProcessIndexes P1',
     ]);
   });
 
   it("in the schema's order, proves that an altered partition kept its data before it appends", async () => {
     const batch = await sent((...read) => ({ ...roll(...read), schemaOrder: true }), TWO_DAYS + partition('P0'));
     expect(steps(batch)).toEqual([
-      ...['Bindings P1', 'Create New', 'Alter P1', 'Delete P0', 'ProcessUpdate Dim User', 'ProcessIndexes P1'],
-      ...['ProcessFull New', 'ProcessAdd P1', 'ProcessIndexes P1', 'MergePartitions P2 P1'],
+      'Bindings P1',
+      'Create New',
+      'Alter P1',
+      'Delete P0',
+      'ProcessUpdate Dim User',
+      'ProcessIndexes P1',
+      'ProcessFull New',
+      'ProcessAdd P1',
+      'ProcessIndexes P1',
+      'MergePartitions P2 P1',
     ]);
   });
 

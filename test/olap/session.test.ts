@@ -37,7 +37,9 @@ it('refuses to write where no session begins', async () => {
 });
 
 it('cancels a command whose reply was lost', async () => {
-  const { session, send, story } = await open((call, response) => void (call.what === 'Batch' && response.destroy()));
+  const { session, send, story } = await open((call, response) => {
+    if (call.what === 'Batch') response.destroy();
+  });
   await expect(send()).rejects.toMatchObject({ kind: 'Unreachable' });
   await session.close();
   expect(story().slice(1)).toEqual(['Session Batch', 'Session Cancel', 'EndSession Statement']);
@@ -55,7 +57,9 @@ it('cancels its command on the server when the work is cancelled', async () => {
 });
 
 it('closes quietly when the server has gone', async () => {
-  const { session } = await open((call, response) => void (call.sessionHeader === 'EndSession' && response.destroy()));
+  const { session } = await open((call, response) => {
+    if (call.sessionHeader === 'EndSession') response.destroy();
+  });
   await expect(session.close()).resolves.toBeUndefined();
 });
 

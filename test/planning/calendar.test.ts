@@ -69,8 +69,13 @@ it("starts Kolkata's hours at half past in a UTC column", () => {
 
 it('labels each grain', () => {
   expect(GRAINS.map((grain) => new Calendar('UTC').periodAt(grain, at('2026-01-01T10:20')).label)).toEqual([
-    ...['2026-01-01 10h15', '2026-01-01 10h', '2026-01-01', '2025-12-29 W01'],
-    ...['2026-01', '2026-01 Q1', '2026'],
+    '2026-01-01 10h15',
+    '2026-01-01 10h',
+    '2026-01-01',
+    '2025-12-29 W01',
+    '2026-01',
+    '2026-01 Q1',
+    '2026',
   ]);
 });
 
@@ -81,6 +86,9 @@ it('counts back in calendar units', () => {
 
 it('nests days in weeks, but weeks in no period', () => {
   expect([nests('day', 'week'), nests('week', 'all'), nests('week', 'year'), nests('day', 'day')]).toEqual([
-    ...[true, true, false, false],
+    true,
+    true,
+    false,
+    false,
   ]);
 });

@@ -100,7 +100,11 @@ describe('ownership', () => {
   const layout = new World({ grain: 'day' }).layout(NOW);
   const mark = { name: 'Ours', from: 0, to: DAY, axis: layout.axis, layout: layout.id, label: 'x' };
   const seen = (name: string, more: Partial<ObservedPartition> = {}): ObservedPartition => ({
-    ...{ id: name, name, processed: true, stamp: '', structure: '' },
+    id: name,
+    name,
+    processed: true,
+    stamp: '',
+    structure: '',
     ...more,
   });
   const sort = (partitions: ObservedPartition[], takeover: Partial<Takeover> = {}) =>
@@ -137,7 +141,14 @@ describe('ownership', () => {
 
 describe('an audit', () => {
   const record = (from: number, more: Partial<LoadRecord> = {}): LoadRecord => ({
-    ...{ name: '', from, to: from + 5, rows: 100, checksum: '0', appends: 0, appendedRows: 0, stamp: '' },
+    name: '',
+    from,
+    to: from + 5,
+    rows: 100,
+    checksum: '0',
+    appends: 0,
+    appendedRows: 0,
+    stamp: '',
     ...more,
   });
 

@@ -32,7 +32,11 @@ export function batchOf(model: Model, changes: Changes): XmlElement | undefined 
 
   const commands = changes.schemaOrder
     ? [
-        ...[all('creates'), all('alters'), all('deletes'), all('lastDelete'), dimensions],
+        all('creates'),
+        all('alters'),
+        all('deletes'),
+        all('lastDelete'),
+        dimensions,
         // Here the append precedes the merge. Had the Alter dropped the data, the new rows would become the only ones.
         all('probes'),
         ...facts,

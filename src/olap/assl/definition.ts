@@ -9,8 +9,13 @@ import { annotationsWith, markOf, type Definition } from './partition.ts';
 import { bindingType } from './views.ts';
 
 const SET_BY_SERVER = new Set([
-  ...['CreatedTimestamp', 'LastSchemaUpdate', 'LastProcessed', 'State', 'EstimatedSize'],
-  ...['CurrentStorageMode', 'CurrentStringStoresCompatibilityLevel'],
+  'CreatedTimestamp',
+  'LastSchemaUpdate',
+  'LastProcessed',
+  'State',
+  'EstimatedSize',
+  'CurrentStorageMode',
+  'CurrentStringStoresCompatibilityLevel',
 ]);
 const STORAGE_MODES = ['Molap', 'Rolap', 'Holap'].map((name) => ({ id: name, name }));
 
