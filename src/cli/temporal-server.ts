@@ -39,7 +39,8 @@ export async function startTemporal(
         dbFilename,
         startupTimeout: '60s',
         log: { format: 'pretty', level: 'never' },
-        extraArgs: pragmas.flatMap((pragma) => ['--sqlite-pragma', pragma]),
+        // The server shares our standard output, where its banner would break --json.
+        extraArgs: ['--output', 'none', ...pragmas.flatMap((pragma) => ['--sqlite-pragma', pragma])],
       },
     });
   } catch (error) {

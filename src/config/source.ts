@@ -11,6 +11,8 @@ export type Environment = Record<string, string | undefined>;
 const MOST_ALIASES = 10_000;
 const MOST_PROBLEMS = 40;
 const SECRET_KEY = /password|warehouse/i;
+/** In the indentation or after a key, where YAML would take it for a letter. */
+const PASTED_SPACE = /^[ -]*(\w+: *)?\u00a0/m;
 const QUOTE_IT = 'Put quotes around a value that starts with * ! & @ % or holds ": ", and around ${NAME} inside { }.';
 
 /** The YAML of a config file, and the problems found in it so far, each with its line. */
@@ -32,7 +34,9 @@ export class Source {
     this.document = parseDocument(text, { ...options, lineCounter: this.lines });
     // Later syntax errors are mostly echoes of the first.
     const [broken] = [...this.document.errors, ...this.document.warnings];
-    if (broken) this.add(broken.pos[0], this.explain(broken));
+    const pasted = PASTED_SPACE.exec(text);
+    if (pasted) this.add(pasted.index, 'this line has a no-break space, as pasted text often does. Type a plain one.');
+    else if (broken) this.add(broken.pos[0], this.explain(broken));
     else this.checkAliases();
     this.throwProblems();
     this.prepare(env);
@@ -90,6 +94,7 @@ export class Source {
   private explain({ code, message, pos }: YAMLError): string {
     if (code === 'MULTIPLE_DOCS') return 'a second YAML document starts here. Keep one.';
     if (code === 'TAB_AS_INDENT') return 'this line is indented with a tab. YAML takes spaces only.';
+    if (this.text.startsWith('```', pos[0])) return 'this is a Markdown code fence. Remove it, and the closing one.';
     const secret = SECRET_KEY.test(this.text.slice(this.text.lastIndexOf('\n', pos[0]) + 1, pos[1]));
     return `this is not valid YAML${secret ? '' : `: ${clip(message, 120)}`}. Check the indentation. ${QUOTE_IT}`;
   }

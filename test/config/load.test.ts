@@ -140,6 +140,12 @@ describe('a bad config', () => {
     expect(refusal(edited(from, to))).not.toContain('hunter22');
   });
 
+  it('names what pasting from a web page or a chat leaves behind', () => {
+    expect(refusal(edited('warehouse: ', 'warehouse:\u00a0'))).toMatch(/shop.yaml:2: .*no-break space/);
+    expect(refusal(edited('    timeZone', '\u00a0\u00a0  timeZone'))).toMatch(/shop.yaml:6: .*no-break space/);
+    expect(refusal('```yaml\n' + SAMPLE + '```\n')).toMatch(/shop.yaml:1: .*code fence/);
+  });
+
   it('is refused when it is absent, empty, huge, deep or an alias bomb', () => {
     const bomb = Array.from({ length: 12 }, (_, i) => `k${i + 1}: &k${i + 1} [${`*k${i},`.repeat(9)}]`);
     expect(() => loadConfig('absent.yaml')).toThrow(/no config file absent.yaml/);

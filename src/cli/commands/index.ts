@@ -1,0 +1,12 @@
+import type { CommandModule } from '../command.ts';
+
+/** Only the command that was typed is loaded. */
+export const COMMANDS: Record<string, [summary: string, load: () => Promise<CommandModule>]> = {
+  demo: ['run Temporal, the simulator, a worker and a live feed', () => import('./demo.ts')],
+  sandbox: ['run the Analysis Services simulator alone', () => import('./sandbox.ts')],
+  apply: ['install the config: control tables and schedules', () => import('./apply.ts')],
+  worker: ['run the worker', () => import('./worker.ts')],
+  plan: ['show what a pass would do, and change nothing', () => import('./plan.ts')],
+  refresh: ['run one pass and wait for it', () => import('./refresh.ts')],
+  reprocess: ['rebuild a measure group, or part of one, and wait', () => import('./reprocess.ts')],
+};

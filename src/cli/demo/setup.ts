@@ -1,0 +1,56 @@
+// Everything that the demo runs, in one process but for Temporal's server.
+import { mkdir, writeFile } from 'node:fs/promises';
+import { join, resolve } from 'node:path';
+import { installConfig } from '../../activities/install.ts';
+import { openServices, type Services } from '../../activities/services.ts';
+import { loadConfig } from '../../config/load.ts';
+import { demoConfig, demoModel } from '../../sandbox/demo/model.ts';
+import { createDemoTables } from '../../sandbox/demo/tables.ts';
+import { startSandbox } from '../../sandbox/sandbox.ts';
+import { openWarehouse } from '../../warehouse/open.ts';
+import { DEFAULT_TASK_QUEUE } from '../../workflows/messages.ts';
+import { DEFAULT_CONFIG } from '../command.ts';
+import { installRuntime, withWorker } from '../run-worker.ts';
+import { syncSchedules } from '../schedules.ts';
+import { freePort, LOOPBACK, startTemporal } from '../temporal-server.ts';
+import type { Temporal } from '../temporal.ts';
+
+export interface Demo {
+  services: Services;
+  temporal: Temporal;
+  addresses: { temporal: string; ui: string; simulator: string; config: string };
+}
+
+const FOLDER = '.cubekeeper';
+
+export async function withDemo(options: { scheduled: boolean }, story: (demo: Demo) => Promise<void>): Promise<void> {
+  installRuntime('ERROR');
+  const closers: (() => Promise<void>)[] = [];
+  try {
+    await mkdir(FOLDER, { recursive: true });
+    // First, because DuckDB's file lock is what keeps a second demo out of this folder.
+    const url = `duckdb:${resolve(FOLDER, 'warehouse.duckdb')}`;
+    const warehouse = await openWarehouse(url);
+    closers.push(() => warehouse.close());
+    await createDemoTables(warehouse);
+
+    const sandbox = await startSandbox({ model: demoModel(), warehouse, port: await freePort(2390) });
+    closers.push(() => sandbox.close());
+    const config = join(FOLDER, DEFAULT_CONFIG);
+    await writeFile(config, demoConfig({ warehouse: url, server: sandbox.url, ...options }));
+    const services = await openServices(loadConfig(config), warehouse);
+    closers.push(() => services.close());
+    await installConfig(services);
+
+    const [port, ui] = [await freePort(7233), await freePort(8233)];
+    const server = await startTemporal({ port, ui, dbFilename: resolve(FOLDER, 'temporal.db') });
+    closers.push(() => server.teardown());
+    const temporal = { client: server.client, taskQueue: DEFAULT_TASK_QUEUE };
+    await syncSchedules(temporal, services.config);
+
+    const addresses = { temporal: server.address, ui: `http://${LOOPBACK}:${ui}`, simulator: sandbox.url, config };
+    await withWorker(services, temporal, { address: server.address }, () => story({ services, temporal, addresses }));
+  } finally {
+    for (const close of closers.reverse()) await close();
+  }
+}
