@@ -1,0 +1,158 @@
+import { fold } from '../../common/text.ts';
+import { textOf, type XmlElement } from '../../common/xml.ts';
+import type { Db } from '../../warehouse/db.ts';
+import type { Hooks } from '../hooks.ts';
+import type { Switches } from '../switches.ts';
+import { metadataError, syntaxError, type Message } from '../xmla/errors.ts';
+import type { Values } from '../xmla/soap.ts';
+import type { Transaction } from '../xmla/transactions.ts';
+import type { Facts } from './measures.ts';
+import type { Members } from './members.ts';
+
+/** The objects that commands can address, by the kind that holds them. Each lives in a collection such as `Cubes`. */
+export const CHILD_KINDS: Record<string, string[]> = {
+  Server: ['Database'],
+  Database: ['Dimension', 'Cube', 'DataSource', 'DataSourceView', 'Role'],
+  Cube: ['MeasureGroup', 'Perspective', 'MdxScript'],
+  MeasureGroup: ['Partition', 'AggregationDesign'],
+};
+
+/** A major object. Transactions share these, and copy one only to change it or something under it. */
+export interface Node {
+  kind: string;
+  id: string;
+  name: string;
+  /** Its definition, without the major objects under it and without what the server sets. */
+  xml: XmlElement;
+  children: Map<string, Node>;
+  owner: symbol;
+  created: string;
+  altered: string;
+  /** LastProcessed. A database's moves with every commit. */
+  stamp?: string;
+  /** What a processed partition holds. */
+  facts?: Facts;
+  /** What a processed dimension holds. */
+  members?: Members;
+  updates?: number;
+  /** Whether a cube answers queries. */
+  online?: boolean;
+}
+
+/** An object that the transaction may change, and the way to it. */
+export interface Place {
+  node: Node;
+  parent?: Place;
+}
+
+export type Path = { kind: string; id: string }[];
+
+export interface Server {
+  warehouse: Db;
+  edition: string;
+  switches: Switches;
+  hooks: Hooks;
+}
+
+/** One transaction's commands while they run. */
+export interface Job extends Server {
+  transaction: Transaction<Node>;
+  signal: AbortSignal;
+  warnings: Message[];
+}
+
+let lastMicrosecond = 0;
+
+/** The server's format: no zone, six decimals. Never the same twice. */
+export function timestamp(): string {
+  lastMicrosecond = Math.max(lastMicrosecond + 1, Date.now() * 1000);
+  const milliseconds = new Date(Math.floor(lastMicrosecond / 1000)).toISOString().slice(0, -1);
+  return milliseconds + String(lastMicrosecond % 1000).padStart(3, '0');
+}
+
+export const slot = ({ kind, id }: Path[number]): string => `${kind}\0${fold(id)}`;
+export const pathKey = (path: Path): string => path.map(slot).join('\0');
+
+export function under(node: Node, kind: string): Node[] {
+  return [...node.children.values()].filter((each) => each.kind === kind);
+}
+
+export function missing({ kind, id }: Path[number], parent: Node | undefined): Error {
+  const where = parent ? `${parent.kind} with the ID of '${parent.id}'` : 'server';
+  return metadataError(
+    `Either the ${kind} with the ID of '${id}' does not exist in the ${where}, or the user may not access it.`,
+  );
+}
+
+/** Objects are addressed by ID, never by name. */
+export function lookUp(parent: Node, kind: string, id = ''): Node {
+  const found = parent.children.get(slot({ kind, id }));
+  if (!found) throw missing({ kind, id }, parent);
+  return found;
+}
+
+/** Every ID is optional: the path ends at the last one given. */
+export function pathOf(ids: Values): Path {
+  const path: Path = [];
+  for (let kind: string | undefined = 'Server'; kind;) {
+    kind = CHILD_KINDS[kind]?.find((each) => ids[`${each}ID`] !== undefined);
+    if (kind) path.push({ kind, id: ids[`${kind}ID`]! });
+  }
+  const stray = Object.keys(ids).find((name) => !path.some(({ kind }) => name === `${kind}ID`));
+  if (stray) throw syntaxError(`The ${stray} element cannot appear in this object reference.`);
+  return path;
+}
+
+export function referenceOf(reference: XmlElement | undefined): Path {
+  const ids = reference?.children.filter(({ name }) => name !== 'Source' && name !== 'ServerID') ?? [];
+  return pathOf(Object.fromEntries(ids.map(({ name, text }) => [name, text])));
+}
+
+export function pathTo({ node, parent }: Place): Path {
+  return [...(parent ? pathTo(parent) : []), node];
+}
+
+export function databaseOf(place: Place): Place {
+  return place.parent ? databaseOf(place.parent) : place;
+}
+
+/** Makes `node` this transaction's own, in its parent or in the server. */
+export function own({ transaction }: Job, parent: Place | undefined, node: Node): Place {
+  const { owner } = transaction;
+  const copy = node.owner === owner ? node : { ...node, owner, children: new Map(node.children) };
+  if (parent) parent.node.children.set(slot(node), copy);
+  else transaction.drafts.set(slot(node), Object.assign(copy, { stamp: timestamp() }));
+  return { node: copy, parent };
+}
+
+export function ownAll(job: Job, parent: Place, kind: string): Place[] {
+  return under(parent.node, kind).map((node) => own(job, parent, node));
+}
+
+/** Waits for the database's lock. */
+export async function find(job: Job, parent: Place | undefined, step: Path[number]): Promise<Node | undefined> {
+  return parent ? parent.node.children.get(slot(step)) : job.transaction.lock(slot(step), job.signal);
+}
+
+/** The empty path leads to the server, which has no place. */
+export async function reach(job: Job, path: Path): Promise<Place | undefined> {
+  let place: Place | undefined;
+  for (const step of path) {
+    const node = place ? place.node.children.get(slot(step)) : await find(job, undefined, step);
+    if (!node) throw missing(step, place?.node);
+    // Read again after the wait, so that commands side by side share one copy.
+    place = own(job, place, place ? node : job.transaction.drafts.get(slot(step))!);
+  }
+  return place;
+}
+
+export async function open(job: Job, reference: XmlElement): Promise<Place> {
+  const place = await reach(job, referenceOf(reference));
+  if (!place) throw syntaxError(`The ${reference.name} element names no object.`);
+  return place;
+}
+
+/** A setting's text, without the white space around it. */
+export function setting(xml: XmlElement | undefined, ...path: string[]): string | undefined {
+  return textOf(xml, ...path)?.trim() || undefined;
+}

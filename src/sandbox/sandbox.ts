@@ -1,0 +1,114 @@
+import { once } from 'node:events';
+import type { AddressInfo } from 'node:net';
+import { badInput, Failure, type FailureKind } from '../common/failure.ts';
+import { suggest } from '../common/text.ts';
+import { writeXml } from '../common/xml.ts';
+import type { Warehouse } from '../warehouse/db.ts';
+import type { Hooks } from './hooks.ts';
+import { multidimensional } from './multidimensional/engine.ts';
+import { ENGINE, XSI } from './namespaces.ts';
+import { SWITCHES, type Switches } from './switches.ts';
+import type { DimensionState, PartitionState } from './xmla/engine.ts';
+import { ServerError } from './xmla/errors.ts';
+import { createPump } from './xmla/http.ts';
+import { Service } from './xmla/service.ts';
+import { readXml, required } from './xmla/soap.ts';
+
+export interface SandboxOptions {
+  /** The text of an .asdatabase, or of an .xmla script that creates a database. */
+  model: string;
+  warehouse: Warehouse;
+  /** By default, any free port. */
+  port?: number;
+  host?: string;
+  /** Developer (the default), Enterprise or Standard. */
+  edition?: string;
+  switches?: Partial<Switches>;
+  basic?: { user: string; password: string };
+}
+
+export interface SandboxState {
+  commits: number;
+  /** The fact rows that committed transactions have read. */
+  rowsLoaded: number;
+  partitions: PartitionState[];
+  dimensions: DimensionState[];
+}
+
+export interface Sandbox {
+  url: string;
+  readonly switches: Switches;
+  readonly hooks: Hooks;
+  state(): SandboxState;
+  /** Puts the model back as it was given, with nothing processed. */
+  redeploy(): Promise<void>;
+  /** A ProcessFull of the model's database. */
+  processAll(): Promise<void>;
+  /** Runs one command as an outside administrator. Gives the result's XML, or throws the server's errors. */
+  execute(xml: string): Promise<string>;
+  /** Rolls back whatever is running. Rejects if a hook other than `beforeCommit` has thrown. */
+  close(): Promise<void>;
+}
+
+const EDITIONS = ['Developer', 'Enterprise', 'Standard'];
+
+/** Starts a simulator of Analysis Services, with the model deployed and unprocessed. */
+export async function startSandbox(options: SandboxOptions): Promise<Sandbox> {
+  const { model, warehouse, basic, port = 0, host = '127.0.0.1' } = options;
+  const switches = switchesOf(options.switches ?? {});
+  const hooks: Hooks = {};
+  const engine = multidimensional(model, { warehouse, switches, hooks, edition: editionOf(options.edition) });
+  const service = new Service(engine, switches, hooks);
+  const { store } = service;
+  const administer = <T>(task: Parameters<typeof service.administer<T>>[0], kind: FailureKind = 'Failed'): Promise<T> =>
+    service.administer(task).catch((error: unknown) => {
+      throw error instanceof ServerError ? new Failure(kind, error.message) : error;
+    });
+  await administer((work) => engine.deploy(work), 'BadInput');
+  store.commits = 0;
+
+  const state = (): SandboxState => ({
+    commits: store.commits,
+    rowsLoaded: store.rowsLoaded,
+    ...engine.report([...store.databases.values()]),
+  });
+  const thrown: unknown[] = [];
+  const server = createPump({ service, hooks, basic, state, broke: (error) => (thrown[0] ??= error) });
+  await once(server.listen(port, host), 'listening').catch((error: Error) => {
+    throw badInput(`The simulator cannot listen on ${host} port ${port}: ${error.message}. Choose another.`);
+  });
+  const address = `${host.includes(':') ? `[${host}]` : host}:${(server.address() as AddressInfo).port}`;
+
+  return {
+    url: `http://${address}/OLAP/msmdpump.dll`,
+    switches,
+    hooks,
+    state,
+    redeploy: () => administer((work) => engine.deploy(work)),
+    processAll: () => administer((work) => engine.processAll(work)),
+    execute: (xml) =>
+      administer(async (work) => {
+        const text = `<Command xmlns="${ENGINE}" xmlns:xsi="${XSI}">${xml.replace(/^\s*<\?xml.*?\?>/, '')}</Command>`;
+        const wrapper = readXml(text);
+        return writeXml(await engine.execute(wrapper.children[0] ?? required(wrapper, 'command'), work));
+      }),
+    async close() {
+      const closed = new Promise((resolve) => server.close(resolve));
+      server.closeAllConnections();
+      await Promise.all([closed, service.close()]);
+      if (thrown.length > 0) throw thrown.pop();
+    },
+  };
+}
+
+function switchesOf(given: Partial<Switches>): Switches {
+  const unknown = Object.keys(given).find((name) => !(SWITCHES as string[]).includes(name));
+  if (unknown) throw badInput(`The simulator has no switch "${unknown}". ${suggest(unknown, SWITCHES)}`);
+  return Object.fromEntries(SWITCHES.map((name) => [name, given[name] ?? false])) as Switches;
+}
+
+function editionOf(wanted = 'Developer'): string {
+  const edition = EDITIONS.find((name) => wanted.toLowerCase().startsWith(name.toLowerCase()));
+  if (!edition) throw badInput(`The simulator has no edition "${wanted}". ${suggest(wanted, EDITIONS)}`);
+  return edition;
+}
