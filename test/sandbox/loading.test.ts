@@ -1,4 +1,8 @@
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { chunks } from '../../src/common/collections.ts';
+import { buildModel } from '../../src/sandbox/model-builder.ts';
+import { startSandbox } from '../../src/sandbox/sandbox.ts';
+import { raw } from '../../src/warehouse/sql.ts';
 import { WAREHOUSES } from '../support/warehouses.ts';
 import { add, alter, batch, bindings, create, day, dimension, GROUP, openShop, process, ref } from './shop.ts';
 
@@ -30,6 +34,49 @@ describe.each(WAREHOUSES)('on $name', (kind) => {
     await send(batch(process(dimension('Product'), 'Update'), process(ref('One'), 'Full')));
     expect(rows()).toEqual({ One: 4, Two: 2 });
   });
+
+  test.each([
+    ['varchar(20)', ["'O''Neil'", "'b'"], "'B '", "'c'"],
+    ['date', ["'2026-01-01'", "'2026-01-02'"], "'2026-01-02'", "'2026-01-03'"],
+    // Too many, and too far apart, to list in the query.
+    ['bigint', Array.from({ length: 1200 }, (_, i) => `${i * 2}`), '2398', '2397'],
+  ])(
+    'a key of type %s is found or missed, and a null measure counts as zero',
+    async (type, members, present, absent) => {
+      const made = await kind.create();
+      const sql = (text: string) => made.warehouse.run(raw(text));
+      const model = buildModel({
+        database: 'Keys',
+        dimensions: [{ name: 'Key', table: 'members', key: 'k' }],
+        cubes: [
+          {
+            name: 'Keys',
+            measureGroups: [
+              {
+                name: 'Facts',
+                table: 'facts',
+                dimensions: { Key: 'k' },
+                measures: [
+                  { name: 'Counted', aggregate: 'Count', column: 'v' },
+                  { name: 'Least', aggregate: 'Min', column: 'v' },
+                ],
+              },
+            ],
+          },
+        ],
+      });
+      const sandbox = await startSandbox({ model, warehouse: made.warehouse });
+      onTestFinished(() => sandbox.close().finally(() => made.drop()));
+      await sql(`CREATE TABLE members (k ${type})`);
+      await sql(`CREATE TABLE facts (k ${type}, v int)`);
+      for (const some of chunks(members, 1000)) await sql(`INSERT INTO members VALUES (${some.join('), (')})`);
+      await sql(`INSERT INTO facts VALUES (${members[0]}, 5), (${present}, NULL)`);
+      await sandbox.processAll();
+      expect(sandbox.state().partitions[0]).toMatchObject({ rows: 2, sums: { Counted: 2, Least: 0 } });
+      await sql(`INSERT INTO facts VALUES (${absent}, 1)`);
+      await expect(sandbox.processAll()).rejects.toThrow(`Value: '${absent.replaceAll("'", '')}`);
+    },
+  );
 
   test('T-SQL names run in any case', async () => {
     const { sandbox, rows } = await shop();

@@ -4,8 +4,25 @@ import { metadataError, syntaxError } from '../xmla/errors.ts';
 import { misplaced, required } from '../xmla/soap.ts';
 import { dependants, unprocess } from './dependencies.ts';
 import { checkGrammar, checkName, flag, oneOf, SET_BY_SERVER, typeOf } from './grammar.ts';
-import { CHILD_KINDS, databaseOf, find, lookUp, missing, open, own, reach, referenceOf } from './objects.ts';
-import { setting, slot, timestamp, under, type Job, type Node, type Place } from './objects.ts';
+import {
+  CHILD_KINDS,
+  find,
+  lineageOf,
+  lookUp,
+  missing,
+  open,
+  own,
+  reach,
+  referenceOf,
+  setting,
+  slot,
+  timestamp,
+  under,
+  type Job,
+  type Node,
+  type Place,
+} from './objects.ts';
+import { queryOf } from './views.ts';
 
 const STANDARD_PARTITION_LIMIT = 3;
 
@@ -29,7 +46,7 @@ export async function create(job: Job, command: XmlElement): Promise<void> {
 /** Puts a new, unprocessed object in the place of any with its ID. */
 export async function replace(job: Job, parent: Place | undefined, xml: XmlElement, manner: Manner): Promise<void> {
   const old = await find(job, parent, identify(xml));
-  if (old && parent) dropDependentData(job, own(job, parent, old));
+  if (old?.kind === 'Dimension') unprocess(job, own(job, parent, old));
   checkReferences(define(job, parent, xml, undefined, manner));
 }
 
@@ -57,6 +74,7 @@ export async function remove(job: Job, command: XmlElement): Promise<void> {
     throw metadataError(`The '${node.name}' dimension cannot be deleted, because a measure group uses it.`);
   }
   parent.node.children.delete(slot(node));
+  if (/^(DataSource|DataSourceView|AggregationDesign)$/.test(node.kind)) checkReferences(parent);
   if (node.kind === 'Partition') checkPartitionCount(job, parent.node);
 }
 
@@ -140,12 +158,17 @@ function checkPartitionCount({ edition, switches }: Job, group: Node): void {
 
 function checkReferences(place: Place): void {
   const { node, parent } = place;
+  if (node.kind === 'DataSourceView') {
+    for (const cube of under(parent!.node, 'Cube')) checkReferences({ node: cube, parent });
+  }
   for (const each of node.children.values()) checkReferences({ node: each, parent: place });
   if (node.kind !== 'Partition') return;
+  const [database, cube, group] = lineageOf(place);
   const design = setting(node.xml, 'AggregationDesignID');
-  if (design) lookUp(parent!.node, 'AggregationDesign', design);
+  if (design) lookUp(group, 'AggregationDesign', design);
   const dataSource = setting(node.xml, 'Source', 'DataSourceID');
-  if (dataSource) lookUp(databaseOf(place).node, 'DataSource', dataSource);
+  if (dataSource) lookUp(database, 'DataSource', dataSource);
+  queryOf(database, cube, group, child(node.xml, 'Source'));
 }
 
 /** What an element says, whatever its layout, prefixes and annotations. */
@@ -177,7 +200,3 @@ function applyChange(job: Job, place: Place, old: Node): void {
 }
 
 export const storageModeOf = (partition: Node): string => setting(partition.xml, 'StorageMode') ?? 'Molap';
-
-function dropDependentData(job: Job, place: Place): void {
-  if (place.node.kind === 'Dimension') unprocess(job, place);
-}

@@ -7,7 +7,7 @@ import { typeOf } from './grammar.ts';
 import { KeyErrors } from './key-errors.ts';
 import { combine, measuresOf, type Facts, type Measure, type Total } from './measures.ts';
 import { keyParts, knownKeys, type Attribute } from './members.ts';
-import { lookUp, pathTo, setting, type Job, type Node, type Place } from './objects.ts';
+import { lineageOf, lookUp, setting, type Job, type Node, type Place } from './objects.ts';
 import { sliceOf } from './slices.ts';
 import { itemOf, keyItemsOf, queryOf, viewBehind, type Item, type View } from './views.ts';
 
@@ -31,7 +31,7 @@ export async function readFacts(
   source: XmlElement | undefined,
   configuration: XmlElement | undefined,
 ): Promise<{ facts: Facts; read: number }> {
-  const [database, cube, group, partition] = pathTo(place) as [Node, Node, Node, Node];
+  const [database, cube, group, partition] = lineageOf(place);
   const view = viewBehind(database, cube);
   const links = linksOf(place, view);
   const definitions = childrenOf(group.xml, 'Measures');
@@ -62,7 +62,7 @@ export async function readFacts(
 }
 
 function linksOf(place: Place, view: View): Link[] {
-  const [database, cube, group, partition] = pathTo(place) as [Node, Node, Node, Node];
+  const [database, cube, group, partition] = lineageOf(place);
   const slice = sliceOf(database, cube, partition);
   return usagesOf(cube, group).flatMap(({ xml, role, dimensionId }) => {
     const { members, name } = lookUp(database, 'Dimension', dimensionId);

@@ -4,7 +4,12 @@ import { metadataError, syntaxError } from '../xmla/errors.ts';
 import { misplaced, namespaceOf, required } from '../xmla/soap.ts';
 
 export const SET_BY_SERVER = [
-  ...['CreatedTimestamp', 'LastSchemaUpdate', 'LastProcessed', 'LastUpdate', 'State', 'EstimatedSize'],
+  'CreatedTimestamp',
+  'LastSchemaUpdate',
+  'LastProcessed',
+  'LastUpdate',
+  'State',
+  'EstimatedSize',
   'CurrentStorageMode',
 ];
 export const OUT_OF_LINE = ['Bindings', 'DataSource', 'DataSourceView', 'ErrorConfiguration'];
@@ -22,10 +27,26 @@ const CHILDREN: Record<string, string[]> = {
   Sources: ['Source*'],
   Bindings: ['Binding*'],
   Partition: [
-    ...['ID', 'Name', 'Description', 'Annotations', 'Source', 'ProcessingPriority', 'AggregationPrefix'],
-    ...['StorageMode', 'ProcessingMode', 'ErrorConfiguration', 'StorageLocation', 'RemoteDatasourceID', 'Slice'],
-    ...['ProactiveCaching', 'Type', 'EstimatedRows', 'AggregationDesignID', 'AggregationInstances'],
-    ...['AggregationInstanceSource', ...SET_BY_SERVER],
+    'ID',
+    'Name',
+    'Description',
+    'Annotations',
+    'Source',
+    'ProcessingPriority',
+    'AggregationPrefix',
+    'StorageMode',
+    'ProcessingMode',
+    'ErrorConfiguration',
+    'StorageLocation',
+    'RemoteDatasourceID',
+    'Slice',
+    'ProactiveCaching',
+    'Type',
+    'EstimatedRows',
+    'AggregationDesignID',
+    'AggregationInstances',
+    'AggregationInstanceSource',
+    ...SET_BY_SERVER,
   ],
 };
 

@@ -108,8 +108,12 @@ export function referenceOf(reference: XmlElement | undefined): Path {
   return pathOf(Object.fromEntries(ids.map(({ name, text }) => [name, text])));
 }
 
-export function pathTo({ node, parent }: Place): Path {
+export function pathTo({ node, parent }: Place): Node[] {
   return [...(parent ? pathTo(parent) : []), node];
+}
+
+export function lineageOf(partition: Place): [database: Node, cube: Node, group: Node, partition: Node] {
+  return pathTo(partition) as [Node, Node, Node, Node];
 }
 
 export function databaseOf(place: Place): Place {

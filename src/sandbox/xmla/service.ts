@@ -55,7 +55,9 @@ export class Service<Database extends { name: string }> {
       if (request.catalog !== named?.catalog) this.checkCatalog(request.catalog, named);
       const session = named ?? this.sessions.begin();
       const result = await this.sessions.run(session, !header || header === 'EndSession', (running) => {
-        const disconnect = (): void => void (this.switches.disconnectCancels && running.abort(cancelled()));
+        const disconnect = (): void => {
+          if (this.switches.disconnectCancels) running.abort(cancelled());
+        };
         if (gone.aborted) disconnect();
         gone.addEventListener('abort', disconnect);
         session.catalog = request.catalog ?? session.catalog;

@@ -17,7 +17,7 @@ export class Transaction<Database> {
   rowsLoaded = 0;
   private waitingFor?: Transaction<Database>;
   private release!: () => void;
-  private readonly ended = new Promise<void>((resolve) => (this.release = resolve));
+  readonly ended = new Promise<void>((resolve) => (this.release = resolve));
 
   constructor(private readonly store: Store<Database>) {}
 
@@ -57,7 +57,7 @@ export class Transaction<Database> {
     this.release();
   }
 
-  private awaits(other: Transaction<Database>): boolean {
+  awaits(other: Transaction<Database>): boolean {
     return this.waitingFor === other || (this.waitingFor?.awaits(other) ?? false);
   }
 }
