@@ -3,6 +3,9 @@ import type { FailureKind } from '../common/failure.ts';
 
 export const DEFAULT_TASK_QUEUE = 'cubekeeper';
 
+/** The width of the request table's columns. */
+export const MOST_NAME_LENGTH = 200;
+
 export function keeperId(taskQueue: string, database: string): string {
   return `${taskQueue}-keeper-${database.trim().toLowerCase()}`;
 }
@@ -33,6 +36,9 @@ export interface GroupResult {
   appended: number;
   merged: number;
   dropped: number;
+  /** Rows are left in staging, or periods to audit. */
+  unfinished?: 'backlog' | 'audit';
+  warnings?: string[];
   problem?: Problem;
 }
 
@@ -67,4 +73,49 @@ export interface ReprocessSignal {
 /** The answer to the `progress` query of a pass, and the `status` query of a keeper. */
 export interface Progress {
   text: string;
+}
+
+/** How long things may take. The worker supplies it, so that a change never breaks a replay. */
+export interface Pace {
+  /** An activity that is silent for this long is taken for dead. */
+  heartbeatMs: number;
+  /** The first wait before a retry. It doubles, up to sixty times this. */
+  retryMs: number;
+  /** How long a slow child holds up the shared commit. */
+  stragglerMs: number;
+  /** The first wait before the keeper repeats a pass that could not reach a server. */
+  recoveryMs: number;
+  auditBudgetMs: number;
+}
+
+/** One pass over one database, once it has taken its epoch. */
+export interface Pass {
+  database: string;
+  epoch: number;
+  workflowId: string;
+  asOf: number;
+  audit?: boolean;
+  confirmDrop?: boolean;
+}
+
+/** The input of `refreshMeasureGroup`. */
+export interface GroupTask {
+  pass: Pass;
+  key: string;
+  label: string;
+  staged: boolean;
+  pace: Pace;
+}
+
+/** What a commit means for a child: go on to verify, or look at the server and plan again. */
+export type Outcome = 'settled' | 'replan';
+
+/** What a pass tells the keeper as it gives up its turn. */
+export interface Release {
+  workflowId: string;
+  problem?: Problem;
+  /** It covered every active group, so its success ends an incident. */
+  complete: boolean;
+  /** Why requests were refused. */
+  refusals: string[];
 }

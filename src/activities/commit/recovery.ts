@@ -1,0 +1,179 @@
+// What to do when the server refuses a Batch: send it another way, then find the part at fault and commit the rest.
+import { groupBy } from '../../common/collections.ts';
+import type { Failure } from '../../common/failure.ts';
+import { inEpoch, type Quirks, saveDatabaseLedger } from '../../warehouse/control/epoch.ts';
+import { readLedger, saveLedgers } from '../../warehouse/control/group-ledger.ts';
+import { log } from '../../warehouse/control/logs.ts';
+import type { Pass } from '../../workflows/messages.ts';
+import type { Services } from '../services.ts';
+import type { UnitRef, Work } from './assemble.ts';
+import { type DimensionWork, dueDimensions } from './dimensions.ts';
+import { observe, type View } from './view.ts';
+import { write, type Written } from './write.ts';
+
+/** With this many failures in one group, the fault is not in single partitions. */
+const MOST_FAILURES = 5;
+/** Stands for the owed indexes among the failures of dimensions. */
+const INDEXES = ' indexes';
+
+export class Committer {
+  readonly warnings: string[] = [];
+  private style: Quirks;
+  private unused?: View;
+  private readonly abandoned = new Set<string>();
+
+  constructor(
+    private readonly services: Services,
+    private readonly pass: Pass,
+    private readonly first: View,
+  ) {
+    this.style = first.database.state.quirks;
+    this.unused = first;
+  }
+
+  /** Ends with every part of the work committed, or recorded as failed, or waiting for a new plan. */
+  async commit(whole: Work): Promise<void> {
+    const known = this.style;
+    const tried = new Set<string>();
+    let work = whole;
+    let learned: Quirks | undefined;
+    for (;;) {
+      if (this.style.dimensionsFirst && !this.reloads(work)) work = await this.dimensionsAlone(work);
+      const { refusal, merges, shortcuts } = await this.send(work, learned);
+      if (!refusal) return;
+      const once = (step: string): boolean => !tried.has(step) && Boolean(tried.add(step));
+      if (refusal.ground === 'key' && !this.failedBefore(work) && once('update')) {
+        // The member may have arrived since the dimension was compared.
+        work = { ...work, dimensions: await this.updated(work) };
+        continue;
+      }
+      if (refusal.ground !== 'other') return this.isolate(work, refusal.failure);
+      // The units are in doubt now, so the next try is without shortcuts in any case.
+      if (shortcuts && once('shortcuts')) learned = merges ? { noMerge: true } : {};
+      else if (work.dimensions.length > 0 && !this.reloads(work) && once('split')) learned = { dimensionsFirst: true };
+      else if (!this.style.schemaOrder && once('order')) learned = { schemaOrder: true };
+      else {
+        this.style = known;
+        return this.isolate(work, refusal.failure);
+      }
+      this.style = { ...this.style, ...learned };
+      if (tried.size === 1) this.warnings.push(`A Batch was refused, and sent another way: ${refusal.failure.message}`);
+    }
+  }
+
+  private async send(work: Work, learned?: Quirks): Promise<Written> {
+    const view = this.unused ?? (await observe(this.services, this.pass));
+    this.unused = undefined;
+    const written = await write(this.services, this.pass, view, work, this.style, learned);
+    this.warnings.push(...written.warnings);
+    return written;
+  }
+
+  /** A ProcessFull of a dimension in use takes its cubes offline, unless their reload is in the same transaction. */
+  private reloads({ dimensions }: Work): boolean {
+    const live = new Set(this.first.model.dimensions.filter((each) => each.processed).map((each) => each.id));
+    return dimensions.some(({ id, type }) => type === 'Full' && live.has(id));
+  }
+
+  private failedBefore({ units }: Work): boolean {
+    return units.every(
+      ({ key, id }) => this.first.members.get(key)?.ledger.units.find((unit) => unit.id === id)?.alone,
+    );
+  }
+
+  private async updated(work: Work): Promise<DimensionWork[]> {
+    const { model, members, database } = (this.unused = await observe(this.services, this.pass));
+    const groups = work.units.flatMap(({ key }) => members.get(key)?.group ?? []);
+    const forced = await dueDimensions(this.services.warehouse, model, database.state, {
+      checked: groups,
+      loading: groups,
+      force: true,
+    });
+    return [...forced, ...work.dimensions.filter(({ id }) => !forced.some((each) => each.id === id))];
+  }
+
+  private async dimensionsAlone(work: Work): Promise<Work> {
+    const part = async (dimensions: DimensionWork[]): Promise<void> => {
+      const { refusal } = await this.send({ units: [], dimensions, reindex: false });
+      if (refusal && dimensions.length === 1) await this.failDimensions(dimensions, refusal.failure);
+      else if (refusal) for (const dimension of dimensions) await part([dimension]);
+    };
+    if (work.dimensions.length > 0) await part(work.dimensions);
+    return { ...work, dimensions: [] };
+  }
+
+  private async isolate(work: Work, failure: Failure): Promise<void> {
+    const hadDimensions = work.dimensions.length > 0;
+    if (this.reloads(work)) await this.failDimensions(work.dimensions, failure);
+    else await this.dimensionsAlone(work);
+    const view = (this.unused ??= await observe(this.services, this.pass));
+    const owesIndexes = view.database.state.reindex.length > 0;
+    await this.bisect(work.units, hadDimensions || owesIndexes ? undefined : failure);
+    const { refusal } = await this.send({ units: [], dimensions: [], reindex: true });
+    if (refusal) await this.failDimensions([], refusal.failure);
+  }
+
+  /** `known` is how just these units have already failed. */
+  private async bisect(all: UnitRef[], known?: Failure): Promise<void> {
+    const units = all.filter(({ key }) => !this.abandoned.has(key));
+    if (units.length === 0) return;
+    const failure = known ?? (await this.send({ units, dimensions: [], reindex: false })).refusal?.failure;
+    if (!failure) return;
+    if (units.length === 1) return this.failUnit(units[0]!, failure);
+    const groups = [...groupBy(units, (unit) => unit.key).values()];
+    const parts = groups.length > 1 ? groups : units.map((unit) => [unit]);
+    const half = Math.ceil(parts.length / 2);
+    await this.bisect(parts.slice(0, half).flat());
+    await this.bisect(parts.slice(half).flat());
+  }
+
+  private async failUnit({ key, id }: UnitRef, { message }: Failure): Promise<void> {
+    this.unused = undefined;
+    await inEpoch(this.services.warehouse, this.pass, async (tx) => {
+      const ledger = await readLedger(tx, key);
+      const unit = ledger.units.find((each) => each.id === id);
+      if (!unit) return;
+      unit.failure = message;
+      // Units that failed in earlier passes do not count, or a few bad rows would starve all the rest.
+      if (ledger.units.filter((each) => each.failure && !each.alone).length >= MOST_FAILURES) {
+        for (const rest of ledger.units.filter((each) => !each.failure))
+          Object.assign(rest, { failure: 'not tried', untried: true });
+        this.abandoned.add(key);
+      }
+      await saveLedgers(tx, [ledger]);
+      const group = this.first.members.get(key)?.group;
+      const changes = [
+        ...unit.puts.map((put) => ({ object: put.mark.name, action: put.method })),
+        ...unit.drops.map((drop) => ({ object: drop.name, action: 'drop' })),
+      ];
+      await log(
+        tx,
+        this.pass,
+        changes.map((change) => ({ ...change, group, failed: true, message })),
+      );
+    });
+  }
+
+  /** Without dimensions, it was the indexes that failed. Neither is tried again in this pass. */
+  private async failDimensions(dimensions: DimensionWork[], { message }: Failure): Promise<void> {
+    this.unused = undefined;
+    await inEpoch(this.services.warehouse, this.pass, async (tx, database) => {
+      const { state } = database;
+      for (const { id, name } of dimensions) {
+        state.dimensionsFailed[id] = `Dimension ${name}: ${message}`;
+        state.ordered[id] = undefined;
+      }
+      if (dimensions.length === 0) {
+        state.dimensionsFailed[INDEXES] =
+          `Indexes were not rebuilt: ${message} Process them with "cubekeeper process --type Indexes".`;
+        state.reindex = [];
+      }
+      await saveDatabaseLedger(tx, this.pass.database, database);
+      await log(
+        tx,
+        this.pass,
+        dimensions.map(({ name, type }) => ({ object: name, action: `Process${type}`, failed: true, message })),
+      );
+    });
+  }
+}

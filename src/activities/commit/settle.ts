@@ -1,0 +1,138 @@
+// Writes down a Batch that the server has committed.
+import { unique } from '../../common/collections.ts';
+import { fold } from '../../common/text.ts';
+import type { Group, Model } from '../../olap/olap.ts';
+import { committed, type GroupLedger, type PendingUnit, restamped } from '../../planning/ledger.ts';
+import { type ObservedPartition, rowsToLoad } from '../../planning/plan.ts';
+import {
+  type DatabaseLedger,
+  type DatabaseState,
+  inEpoch,
+  overtaken,
+  type Quirks,
+  saveDatabaseLedger,
+} from '../../warehouse/control/epoch.ts';
+import { readLedgers, saveLedgers } from '../../warehouse/control/group-ledger.ts';
+import { log, type LogEntry } from '../../warehouse/control/logs.ts';
+import type { Db } from '../../warehouse/db.ts';
+import type { Pass } from '../../workflows/messages.ts';
+import { pathOf } from '../selection.ts';
+import type { Services } from '../services.ts';
+import { signatureOf } from '../subject.ts';
+import type { Assembly, Work } from './assemble.ts';
+import type { View } from './view.ts';
+
+export interface Commit {
+  view: View;
+  work: Work;
+  assembly: Assembly;
+  after: Model;
+  session: string;
+  durationMs: number;
+  learned?: Quirks;
+}
+
+/** Rule 4: only the attempt whose session is on record may say what became of it. */
+export function inSession(
+  services: Services,
+  pass: Pass,
+  session: string,
+  work: (tx: Db, database: DatabaseLedger) => Promise<void>,
+): Promise<void> {
+  return inEpoch(services.warehouse, pass, async (tx, database) => {
+    if (database.session !== session) throw overtaken();
+    await work(tx, database);
+  });
+}
+
+export async function settle(services: Services, pass: Pass, commit: Commit): Promise<void> {
+  const { view, assembly, after } = commit;
+  const groupsAfter = new Map(after.groups.map((group) => [pathOf(group), group]));
+  const everyStampMoved = stampsMovedWithDatabase(commit, groupsAfter);
+  const members = [...view.members.values()].filter(
+    ({ installed, group }) => everyStampMoved || assembly.units.has(installed.key) || assembly.reindexed.has(group),
+  );
+  await inSession(services, pass, commit.session, async (tx, database) => {
+    await saveDatabaseLedger(tx, pass.database, {
+      ...database,
+      session: undefined,
+      state: stateAfter(database.state, commit),
+    });
+    const stored = await readLedgers(
+      tx,
+      members.map(({ installed }) => installed.key),
+    );
+    const ledgers = members.map(({ installed: { key }, group }): GroupLedger => {
+      const now = groupsAfter.get(pathOf(group));
+      const partitions = now?.partitions ?? [];
+      let ledger = stored.get(key)!;
+      if (everyStampMoved || assembly.reindexed.has(group)) ledger = restamped(ledger, group.partitions, partitions);
+      const units = assembly.units.get(key);
+      if (!units) return ledger;
+      // Any other change is someone else's, and what is left of the plan must not go ahead.
+      const signature = now && asPlanned(group.partitions, units, partitions) ? signatureOf(now) : undefined;
+      return { ...committed(ledger, units, partitions), signature };
+    });
+    await saveLedgers(tx, ledgers);
+    await log(tx, pass, entriesOf(commit));
+  });
+}
+
+function stateAfter(state: DatabaseState, { work, assembly, learned }: Commit): DatabaseState {
+  const done = work.dimensions;
+  return {
+    ...state,
+    quirks: { ...state.quirks, ...learned },
+    fingerprints: {
+      ...state.fingerprints,
+      ...Object.fromEntries(done.map(({ id, fingerprint }) => [id, fingerprint])),
+    },
+    ordered: { ...state.ordered, ...Object.fromEntries(done.map(({ id }) => [id, undefined])) },
+    reindex: assembly.owed,
+    commits: state.commits + 1,
+    dimensionsDone: unique([...state.dimensionsDone, ...done.map(({ name }) => name)]),
+  };
+}
+
+function asPlanned(before: ObservedPartition[], units: PendingUnit[], after: ObservedPartition[]): boolean {
+  const expected = new Map(before.map(({ name, processed }) => [fold(name), processed]));
+  for (const { name } of units.flatMap((unit) => unit.drops)) expected.delete(fold(name));
+  for (const { mark, process } of units.flatMap((unit) => unit.puts))
+    expected.set(fold(mark.name), process !== 'Clear');
+  return after.length === expected.size && after.every(({ name, processed }) => expected.get(fold(name)) === processed);
+}
+
+/** Some servers may give every partition a new LastProcessed at each commit. That is no sign of another writer. */
+function stampsMovedWithDatabase({ view, assembly }: Commit, after: Map<string, Group>): boolean {
+  const loaded = new Map(
+    assembly.changes.groups.map(({ group, puts }) => [group, new Set(puts.map((put) => fold(put.mark.name)))]),
+  );
+  let compared = 0;
+  for (const group of view.model.groups.filter((each) => !assembly.reindexed.has(each))) {
+    const stamps = new Map(after.get(pathOf(group))?.partitions.map(({ id, stamp }) => [id, stamp]));
+    for (const { id, name, stamp, processed } of group.partitions) {
+      if (!processed || !stamps.has(id) || loaded.get(group)?.has(fold(name))) continue;
+      if (stamps.get(id) === stamp) return false;
+      compared++;
+    }
+  }
+  return compared > 0;
+}
+
+function entriesOf({ work, assembly, durationMs }: Commit): LogEntry[] {
+  const entries: LogEntry[] = [
+    ...work.dimensions.map(({ name, type }) => ({ object: name, action: `Process${type}` })),
+    ...[...assembly.reindexed].map((group) => ({ group, action: 'ProcessIndexes' })),
+    ...assembly.changes.groups.flatMap(({ group, puts, drops }) => [
+      ...puts.map((put) => ({
+        group,
+        object: put.mark.name,
+        action: put.method,
+        rows: rowsToLoad(put),
+        message: put.reason,
+      })),
+      ...drops.map((drop) => ({ group, object: drop.name, action: 'drop', message: drop.reason })),
+    ]),
+  ];
+  return entries.map((entry) => ({ ...entry, durationMs }));
+}

@@ -1,0 +1,205 @@
+// Reads what the planner needs, and runs it. A pass and a dry run differ only in where the batch is.
+import { ifPossible } from '../common/classify.ts';
+import { digest } from '../common/digest.ts';
+import { count, list } from '../common/text.ts';
+import type { Group } from '../olap/olap.ts';
+import { auditStep } from '../planning/audit.ts';
+import type { Cell } from '../planning/fingerprint.ts';
+import { countAfter, ensureUsualExpiry, ensureWithinLimit, MANY_PARTITIONS } from '../planning/guards.ts';
+import { type Layout, rollingLayout, singleLayout } from '../planning/layout.ts';
+import { type GroupLedger, leftovers, shortcutGuard } from '../planning/ledger.ts';
+import { lookback } from '../planning/lookback.ts';
+import { outline, type Situation } from '../planning/outline.ts';
+import { establishOwnership, type Ownership, type Piece } from '../planning/ownership.ts';
+import { rowsToLoad, type StaleRange, type Unit } from '../planning/plan.ts';
+import { planUnits } from '../planning/planner.ts';
+import { END, EVERYTHING, point } from '../planning/ranges.ts';
+import { fineFrom, ticksOf } from '../planning/resolution.ts';
+import { sliceOf } from '../planning/slices.ts';
+import type { Quirks } from '../warehouse/control/epoch.ts';
+import type { ListedRow } from '../warehouse/control/listed.ts';
+import type { Batch } from '../warehouse/control/seal.ts';
+import type { Source } from '../warehouse/source.ts';
+import type { Pass } from '../workflows/messages.ts';
+import { countRows, planListedGroup } from './listed.ts';
+import type { Services } from './services.ts';
+import { signatureOf, type Subject, templateOf, uncorrectable } from './subject.ts';
+
+export interface Occasion extends Pick<Pass, 'asOf' | 'audit' | 'confirmDrop'> {
+  quirks: Quirks;
+  /** The batch that this pass sealed. */
+  batch?: Batch;
+  /** A dry run takes the rows in staging for the batch. */
+  dry?: boolean;
+}
+
+export interface Draft {
+  /** The ledger with the plan in it. */
+  ledger: GroupLedger;
+  warnings: string[];
+  listed?: ListedRow[];
+}
+
+export const settingsChanged = ({ installed, ledger }: Subject): boolean =>
+  ledger.settings !== digest(installed.settings);
+
+/** Refuses a group that must not be touched, without reading its table. */
+export function groundwork(
+  subject: Subject,
+  source: Source,
+  occasion: Pick<Pass, 'asOf' | 'confirmDrop'>,
+): Ownership & { layout: Layout } {
+  const {
+    group,
+    installed: { settings },
+  } = subject;
+  const { partitions, replaces, ignores } = settings;
+  templateOf(settings, group);
+  const rolling = partitions.kind === 'rolling';
+  if (rolling && partitions.grain !== 'all' && !partitions.retention)
+    ensureWithinLimit(Infinity, group.capabilities.partitionLimit);
+  const layout = rolling ? rollingLayout(source.axis, partitions, source.calendar!, occasion.asOf) : singleLayout();
+  const adopts = settings.adopts.map(({ name, from = -END, to = END }) => ({
+    name,
+    ...ticksOf({ from, to }, source.calendar),
+  }));
+  const ownership = establishOwnership(group.partitions, layout, { adopts, replaces, ignores });
+  if (!occasion.confirmDrop) ensureUsualExpiry(ownership.pieces, layout, settingsChanged(subject));
+  return { ...ownership, layout };
+}
+
+export async function draftPlan(services: Services, subject: Subject, occasion: Occasion): Promise<Draft> {
+  const { installed, ledger, group, source } = subject;
+  const { settings } = installed;
+  const audit =
+    occasion.audit && source ? auditStep(ledger.records, ledger.auditCursor, services.limits.auditRows) : undefined;
+  const { units, listed }: { units: Unit[]; listed?: ListedRow[] } = source
+    ? { units: await planRanges(services, subject, source, occasion, audit?.stale ?? []) }
+    : await planListedGroup(services.warehouse, installed, subject);
+  const partitions = countAfter(group.partitions, units);
+  if (units.length > 0) ensureWithinLimit(partitions, group.capabilities.partitionLimit);
+
+  const guard = shortcutGuard(ledger, group.partitions);
+  const present = new Set(group.partitions.map((partition) => partition.name.toLowerCase()));
+  const pending = units.map((unit, i) => guard({ ...unit, id: `${ledger.revision}.${i}` }));
+  for (const put of pending.flatMap((unit) => unit.puts)) {
+    const large = put.method === 'rebuild' && rowsToLoad(put) >= (settings.indexSeparatelyFrom ?? Infinity);
+    if (large) put.process ??= 'DataThenIndexes';
+  }
+  // A vanished partition's record goes now: the units, or their leftovers, stand for its rows.
+  const records = ledger.records.filter((record) => present.has(record.name.toLowerCase()));
+  const progress = audit && { auditCursor: audit.next === END ? -END : audit.next, audited: audit.next === END };
+  return {
+    ledger: {
+      ...ledger,
+      ...progress,
+      records,
+      units: pending,
+      signature: signatureOf(group),
+      settings: digest(settings),
+      asOf: occasion.asOf,
+    },
+    warnings: warningsFor(subject, group, partitions),
+    listed,
+  };
+}
+
+async function planRanges(
+  services: Services,
+  subject: Subject,
+  source: Source,
+  occasion: Occasion,
+  audit: StaleRange[],
+): Promise<Unit[]> {
+  const {
+    installed: { settings },
+    ledger,
+    marks,
+    group,
+  } = subject;
+  const { layout, ...ownership } = groundwork(subject, source, occasion);
+  const rolling = settings.partitions.kind === 'rolling' ? settings.partitions : undefined;
+  const fine = fineFrom(
+    rolling,
+    layout,
+    ownership.pieces.map((piece) => piece.mark),
+  );
+
+  // The batch's marks go with the first plan, so no later round can append it again.
+  const own = marks.filter((mark) => occasion.batch && mark.batch === occasion.batch.name);
+  const copy = occasion.dry ? source.staging?.sql : own.length > 0 ? occasion.batch?.copy : undefined;
+  const appendable = source.appendable && group.capabilities.append;
+  const surveying =
+    copy && (appendable || occasion.dry) ? source.survey([EVERYTHING], fine, copy) : Promise.resolve([]);
+  const incoming: Cell[] = (await (occasion.dry ? ifPossible(surveying) : surveying)) ?? [];
+  const covered = new Set(appendable && occasion.batch?.faithful ? own : []);
+  // Nothing is on record for a partition being adopted, so no fingerprint would show that it lacks sealed rows.
+  const reason = ownership.pieces.some((piece) => piece.adopting) ? 'adopted, with new rows' : undefined;
+  const sealed = (range: StaleRange): StaleRange => ({ ...range, reason: range.reason ?? reason });
+  const since = Math.min(occasion.asOf, ledger.asOf ?? Infinity);
+
+  const situation: Situation = {
+    ...ownership,
+    layout,
+    records: ledger.records,
+    batch: appendable ? incoming : [],
+    stale: [
+      ...marks.filter((mark) => !covered.has(mark)).map((mark) => (mark.batch ? sealed(mark) : mark)),
+      ...leftovers(ledger),
+      ...audit,
+      ...(appendable ? [] : incoming.map((cell) => sealed(point(cell.tick)))),
+      ...(settingsChanged(subject) ? [EVERYTHING] : []),
+      ...(settings.lookback || !settings.staging
+        ? [lookback(source.calendar, settings.lookback, since, ledger.records)]
+        : []),
+      ...(await misdescribed(services, source, ownership.pieces)),
+    ],
+    queryFor: (range) => source.queryFor(range),
+    sliceFor: (slot) => sliceOf(slot.period, settings.slice ?? {}),
+  };
+  const shape = outline(situation);
+  const cells = shape.survey.ranges.length > 0 ? await source.survey(shape.survey.ranges, fine) : [];
+  const unmoved = occasion.dry ? incoming.filter((cell) => shape.survey.touches(point(cell.tick))) : [];
+  return planUnits(
+    {
+      ...situation,
+      cells: [...cells, ...unmoved].sort((a, b) => a.tick - b.tick),
+      prefix: settings.prefix ?? group.name,
+      batchQueryFor: (range) => source.batchQueryFor(copy!, range),
+      canMerge: group.capabilities.merge && !occasion.quirks.noMerge,
+      atomic: group.capabilities.partitionLimit !== undefined,
+    },
+    shape,
+  );
+}
+
+/** A partition is adopted as it stands only if its own query returns as many rows as the stated range holds. */
+async function misdescribed({ warehouse }: Services, source: Source, pieces: Piece[]): Promise<StaleRange[]> {
+  const stale: StaleRange[] = [];
+  for (const {
+    query,
+    mark: { from, to },
+  } of pieces.filter((piece) => piece.adopting && piece.processed)) {
+    const held = query === undefined ? (await source.sums([EVERYTHING], [])).rows : await countRows(warehouse, query);
+    const wanted = (await source.sums([{ from, to }], [])).rows;
+    if (held !== undefined && held !== wanted) {
+      stale.push({
+        from,
+        to,
+        reason: `its own query returns ${count(held, 'row')}, and the adopted range has ${wanted}`,
+      });
+    }
+  }
+  return stale;
+}
+
+function warningsFor(subject: Subject, group: Group, partitions: number): string[] {
+  const measures = uncorrectable(subject.installed.settings, group).map((measure) => measure.name);
+  return [
+    partitions > MANY_PARTITIONS &&
+      `${count(partitions, 'partition')} slow every command on the database. Choose a coarser grain.`,
+    measures.length > 0 &&
+      settingsChanged(subject) &&
+      `Signed rows cannot correct ${list(measures)}, so partitions are rebuilt from netted rows, and never appended to.`,
+  ].filter((warning) => warning !== false);
+}

@@ -1,0 +1,159 @@
+// What a request asks of a pass.
+import { badInput } from '../common/failure.ts';
+import { findNamed, fold, groupLabel, list, suggest } from '../common/text.ts';
+import { parseWall } from '../config/dates.ts';
+import { DIMENSION_PROCESS_TYPES, type Dimension, type DimensionProcessType, type Model } from '../olap/olap.ts';
+import type { Calendar } from '../planning/calendar.ts';
+import { isOurs } from '../planning/ownership.ts';
+import type { PartitionProcessType } from '../planning/plan.ts';
+import { processTypeOf } from '../planning/process-type.ts';
+import { ticksOf } from '../planning/resolution.ts';
+import { END, EVERYTHING, type Range } from '../planning/ranges.ts';
+import type { InstalledGroup } from '../warehouse/control/groups.ts';
+import type { ListedRow } from '../warehouse/control/listed.ts';
+import type { Request } from '../warehouse/control/requests.ts';
+import type { StaleMark } from '../warehouse/control/stale.ts';
+import { groupIn, groupsNamed, groupsOfCube, pathOf } from './selection.ts';
+
+export const OBJECT_TYPES = ['database', 'cube', 'dimension', 'measure group', 'partition'] as const;
+export type ObjectType = (typeof OBJECT_TYPES)[number];
+/** Clear is missing: the next pass would load the partition again. */
+const FACT_PROCESS_TYPES = ['Default', 'Full', 'Data', 'Add', 'Indexes'] as const;
+const REQUESTED = 'requested';
+
+export interface Order {
+  /** The groups that the pass must include. */
+  groups: InstalledGroup[];
+  marks: StaleMark[];
+  dimensions: { id: string; type: DimensionProcessType }[];
+  /** Paths of the server's measure groups. */
+  reindex: string[];
+}
+
+/** Everything that a request may name. */
+export interface Catalogue {
+  model: Model;
+  groups: InstalledGroup[];
+  listedRows(group: InstalledGroup): Promise<ListedRow[]>;
+  calendarOf(group: InstalledGroup): Promise<Calendar | undefined>;
+}
+
+interface Candidate {
+  id: string;
+  name: string;
+  group: InstalledGroup;
+  mark: Omit<StaleMark, 'key'>;
+}
+
+export function objectTypeOf(typed: string): ObjectType {
+  const squeezed = (text: string): string => fold(text).replace(/[\s_-]/g, '');
+  const wanted = squeezed(typed) === 'table' ? 'measuregroup' : squeezed(typed);
+  const type = OBJECT_TYPES.find((each) => squeezed(each) === wanted);
+  if (type) return type;
+  throw badInput(`"${typed}" is not an object type. ${suggest(typed, OBJECT_TYPES)}`);
+}
+
+export async function orderFor(request: Request, catalogue: Catalogue): Promise<Order> {
+  const { model } = catalogue;
+  const { objectName: name } = request;
+  const objectType = objectTypeOf(request.objectType);
+  if ((request.from || request.to) && (objectType === 'dimension' || objectType === 'partition')) {
+    throw badInput(`A date range does not apply to a ${objectType}. Give one or the other.`);
+  }
+  if (objectType === 'dimension') {
+    const dimension = findNamed(model.dimensions, name);
+    const known = model.dimensions.map((each) => each.name);
+    if (!dimension) throw badInput(`Database "${model.name}" has no dimension "${name}". ${suggest(name, known)}`);
+    return dimensionOrder(
+      [dimension],
+      processTypeOf(request.processType ?? 'Update', DIMENSION_PROCESS_TYPES),
+      catalogue,
+    );
+  }
+  const type = processTypeOf(
+    request.processType ?? (request.from || request.to ? 'Full' : 'Default'),
+    FACT_PROCESS_TYPES,
+  );
+  const inCube = groupsOfCube(catalogue.groups, model, objectType === 'cube' ? name : request.cube);
+  if (objectType === 'partition') {
+    const within = request.measureGroup ? groupsNamed(inCube, model, request.measureGroup) : inCube;
+    return partitionOrder(name, request.processType ? type : 'Full', within, catalogue);
+  }
+  if (objectType === 'database' && !findNamed([model], name)) {
+    throw badInput(`The request is for database "${model.name}", but names "${name}". Give the same name twice.`);
+  }
+  const groups = active(objectType === 'measure group' ? [onlyOne(groupsNamed(inCube, model, name), name)] : inCube);
+  const ranges = await Promise.all(groups.map((group) => rangeOf(request, group, catalogue)));
+  const order = factOrder(groups, type, model, ranges);
+  const everything = objectType === 'database' && type === 'Full' && !request.from && !request.to;
+  return everything ? { ...order, dimensions: dimensionOrder(model.dimensions, 'Full', catalogue).dimensions } : order;
+}
+
+function active(groups: InstalledGroup[]): InstalledGroup[] {
+  const found = groups.filter((group) => group.active);
+  if (found.length > 0) return found;
+  throw badInput(`${list(groups.map(groupLabel))} is inactive. Set is_active in cubekeeper.measure_group.`);
+}
+
+function onlyOne(groups: InstalledGroup[], name: string): InstalledGroup {
+  if (groups.length === 1) return groups[0]!;
+  throw badInput(`"${name}" could be in ${list(groups.map(groupLabel))}. Name the cube or measure group too.`);
+}
+
+function factOrder(groups: InstalledGroup[], type: PartitionProcessType, model: Model, ranges: Range[] = []): Order {
+  const marks = groups.flatMap((group, i): StaleMark[] => {
+    const mark = { ...(ranges[i] ?? EVERYTHING), key: group.key };
+    if (type === 'Full' || type === 'Data') return [{ ...mark, reason: REQUESTED }];
+    // Whoever asks has just loaded the table, perhaps beyond the lookback.
+    return type === 'Default' && !group.settings.staging ? [mark] : [];
+  });
+  const reindex = type === 'Indexes' ? groups.flatMap((group) => groupIn(model, group) ?? []).map(pathOf) : [];
+  return { groups, marks, dimensions: [], reindex };
+}
+
+function dimensionOrder(dimensions: Dimension[], type: DimensionProcessType, { model, groups }: Catalogue): Order {
+  const unprocessed = new Set(type === 'Full' ? dimensions.flatMap((dimension) => dimension.usedBy) : []);
+  const reloaded = groups.filter((group) => {
+    const found = group.active && groupIn(model, group);
+    return found && found.capabilities.boundToDimensions && unprocessed.has(found);
+  });
+  return { ...factOrder(reloaded, 'Full', model), dimensions: dimensions.map(({ id }) => ({ id, type })) };
+}
+
+async function partitionOrder(
+  name: string,
+  type: PartitionProcessType,
+  groups: InstalledGroup[],
+  catalogue: Catalogue,
+): Promise<Order> {
+  const partitionsOf = async (group: InstalledGroup): Promise<Candidate[]> => {
+    const observed = groupIn(catalogue.model, group)?.partitions ?? [];
+    if (group.settings.partitions.kind !== 'listed') {
+      return observed
+        .filter(isOurs)
+        .map(({ id, name, mark: { from, to } }) => ({ id, name, group, mark: { from, to } }));
+    }
+    const ids = new Map(observed.map((partition) => [fold(partition.name), partition.id]));
+    return (await catalogue.listedRows(group)).map((row) => {
+      const mark = { ...EVERYTHING, partition: row.name, processType: type };
+      return { id: ids.get(fold(row.name)) ?? row.name, name: row.name, group, mark };
+    });
+  };
+  const candidates = (await Promise.all(groups.map(partitionsOf))).flat();
+  const first = findNamed(candidates, name);
+  if (!first) {
+    const known = candidates.map((each) => each.name);
+    throw badInput(`cubekeeper manages no partition "${name}". ${suggest(name, known)}`);
+  }
+  const owners = candidates.filter((each) => each.name === first.name).map((each) => each.group);
+  const [group] = active([onlyOne(owners, name)]);
+  if (!first.mark.partition) return factOrder([group!], type, catalogue.model, [first.mark]);
+  return { groups: [group!], marks: [{ ...first.mark, key: group!.key }], dimensions: [], reindex: [] };
+}
+
+async function rangeOf({ from, to }: Request, group: InstalledGroup, catalogue: Catalogue): Promise<Range> {
+  if (!from && !to) return EVERYTHING;
+  const [start, end] = [from ? parseWall(from) : -END, to ? parseWall(to, true) : END];
+  if (start >= end) throw badInput(`The range from ${from} to ${to} is empty. Put the earlier date first.`);
+  return ticksOf({ from: start, to: end }, await catalogue.calendarOf(group));
+}

@@ -1,0 +1,71 @@
+// SQL cannot signal a workflow, so every worker watches the request table.
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Runtime } from '@temporalio/worker';
+import { withCancellation } from '../common/cancellation.ts';
+import { classify } from '../common/classify.ts';
+import { groupBy, unique } from '../common/collections.ts';
+import { EXIT_CODES } from '../common/failure.ts';
+import { findNamed, fold, sameName, suggest } from '../common/text.ts';
+import { readGroups } from '../warehouse/control/groups.ts';
+import { ensureInstalled } from '../warehouse/control/migrations.ts';
+import { answerRequests, openRequests } from '../warehouse/control/requests.ts';
+import { startKeeper, wakeKeeper } from '../workflows/keeper-client.ts';
+import type { Services } from './services.ts';
+import type { Temporal } from './turns.ts';
+
+/** In polls. A request that is still open by then is announced again, in case its keeper was terminated. */
+const REMIND_EVERY = 120;
+
+export async function watchRequests(
+  services: Services,
+  { client, taskQueue }: Temporal,
+  everyMs: number,
+  stop: AbortSignal,
+): Promise<void> {
+  const { warehouse, config } = services;
+  let announced = new Set<string>();
+  let complaint: string | undefined;
+  let checked = false;
+
+  async function poll(remind: boolean): Promise<void> {
+    if (remind || !checked) {
+      for (const { name } of config.databases) await startKeeper(client, taskQueue, name);
+      await ensureInstalled(warehouse);
+      checked = true;
+    }
+    const open = await openRequests(warehouse);
+    const news = open.filter(({ id, scope }) => remind || (!scope && !announced.has(id)));
+    for (const [name, requests] of groupBy(news, (request) => fold(request.database))) {
+      const database = findNamed(config.databases, name);
+      if (database) await wakeKeeper(client, taskQueue, database.name);
+      else await refuseUnlessInstalled(requests);
+    }
+    announced = new Set(open.map((request) => request.id));
+  }
+
+  /** A database in the control tables but not in this config has workers of its own. */
+  async function refuseUnlessInstalled(requests: { id: string; database: string }[]): Promise<void> {
+    const { database } = requests[0]!;
+    const known = unique((await readGroups(warehouse)).map((group) => group.database));
+    if (known.some((each) => sameName(each, database))) return;
+    const message = `No database "${database}" is configured. ${suggest(database, known)}`;
+    await warehouse.transaction((tx) =>
+      answerRequests(
+        tx,
+        requests.map(({ id }) => ({ id, returnCode: EXIT_CODES.BadInput, message })),
+      ),
+    );
+  }
+
+  for (let polls = 0; !stop.aborted; polls++) {
+    try {
+      await client.withAbortSignal(stop, () => withCancellation(stop, () => poll(polls % REMIND_EVERY === 0)));
+      complaint = undefined;
+    } catch (error) {
+      const { message } = classify(error);
+      if (!stop.aborted && message !== complaint) Runtime.instance().logger.warn(`Requests cannot be read: ${message}`);
+      complaint = message;
+    }
+    await sleep(everyMs, undefined, { signal: stop }).catch(() => undefined);
+  }
+}

@@ -1,0 +1,128 @@
+// A dry run: the same planner and the same Batch builder as a pass, and no write.
+import pLimit from 'p-limit';
+import { failureIn } from '../common/classify.ts';
+import { groupLabel } from '../common/text.ts';
+import type { GroupLedger } from '../planning/ledger.ts';
+import { type Method, rowsToLoad } from '../planning/plan.ts';
+import { readDatabaseLedger } from '../warehouse/control/epoch.ts';
+import type { InstalledGroup } from '../warehouse/control/groups.ts';
+import type { PassInput, Problem } from '../workflows/messages.ts';
+import { assemble } from './commit/assemble.ts';
+import { nextWork } from './commit/commit.ts';
+import { membersOf } from './commit/view.ts';
+import { draftPlan } from './draft.ts';
+import { asOfFor } from './passes.ts';
+import { databasesFor, installedGroups, selectGroups } from './selection.ts';
+import type { Services } from './services.ts';
+import { readSubject } from './subject.ts';
+
+export interface Change {
+  action: Method | 'drop';
+  partition: string;
+  reason: string;
+  rows: number;
+}
+
+export interface GroupPreview {
+  group: string;
+  stagedRows: number;
+  changes: Change[];
+  problem?: Problem;
+}
+
+export interface DatabasePreview {
+  database: string;
+  asOf: string;
+  dimensions: string[];
+  groups: GroupPreview[];
+  warnings: string[];
+  scripts?: string[];
+}
+
+export interface Preview {
+  databases: DatabasePreview[];
+}
+
+const AT_ONCE = 8;
+
+export async function previewPass(
+  services: Services,
+  input: PassInput,
+  options: { script?: boolean } = {},
+): Promise<Preview> {
+  const previews = databasesFor(services.config, input).map((database) =>
+    previewDatabase(services, database, input, options.script),
+  );
+  return { databases: await Promise.all(previews) };
+}
+
+async function previewDatabase(
+  services: Services,
+  database: string,
+  input: PassInput,
+  script?: boolean,
+): Promise<DatabasePreview> {
+  const olap = services.olap(database);
+  const asOf = asOfFor(services, database, input, Date.now());
+  const installed = await installedGroups(services, database);
+  const stored = await readDatabaseLedger(services.warehouse, database);
+  const model = await olap.readModel();
+  const { groups: selected, warnings } = selectGroups(installed, model, input);
+  const { quirks } = stored.state;
+  const ledgers = new Map<string, GroupLedger>();
+  const previewGroup = async (each: InstalledGroup): Promise<GroupPreview> => {
+    const group = groupLabel(each);
+    try {
+      const subject = await readSubject(services, each);
+      const draft = await draftPlan(services, subject, { ...input, asOf, quirks, dry: true });
+      ledgers.set(each.key, draft.ledger);
+      warnings.push(...draft.warnings.map((warning) => `${group}: ${warning}`));
+      return {
+        group,
+        stagedRows: subject.source?.staging ? await subject.source.stagedRows() : 0,
+        changes: changesIn(draft.ledger),
+      };
+    } catch (error) {
+      const { kind, message } = failureIn(group, error);
+      return { group, stagedRows: 0, changes: [], problem: { kind, message } };
+    }
+  };
+  const limit = pLimit(AT_ONCE);
+  const groups = await Promise.all(selected.map((each) => limit(previewGroup, each)));
+
+  const members = membersOf(
+    model,
+    selected.filter((each) => ledgers.has(each.key)),
+    ledgers,
+  );
+  const view = { model, members, database: { ...stored, state: { ...stored.state, dimensionsFailed: {} } } };
+  const keys = [...members.keys()];
+  const work = await nextWork(services.warehouse, view, { ready: keys, arrived: keys });
+  // A large load is sent in several Batches. They are shown as one, since each is built on the commit before it.
+  const units = [...members].flatMap(([key, { ledger }]) => ledger.units.map(({ id }) => ({ key, id })));
+  const batch = script ? assemble(view, { ...work, units }, quirks.schemaOrder) : undefined;
+  return {
+    database,
+    asOf: new Date(asOf).toISOString(),
+    dimensions: work.dimensions.map((dimension) => dimension.name),
+    groups,
+    warnings,
+    scripts: batch && (batch.empty ? [] : [olap.script(model, batch.changes)]),
+  };
+}
+
+function changesIn({ units, records }: GroupLedger): Change[] {
+  const held = new Map(records.map((record) => [record.name, record.rows]));
+  const drops = new Map(units.flatMap((unit) => unit.drops).map((drop) => [drop.name, drop]));
+  return [
+    ...units
+      .flatMap((unit) => unit.puts)
+      .map((put) => ({ action: put.method, partition: put.mark.name, reason: put.reason, rows: rowsToLoad(put) })),
+    ...[...drops.values()].map(({ name, reason }) => ({
+      action: 'drop' as const,
+      partition: name,
+      reason,
+      rows: held.get(name) ?? 0,
+    })),
+  ];
+}

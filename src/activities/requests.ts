@@ -1,0 +1,141 @@
+// A request's life: filed, taken up by a pass, answered.
+import { randomUUID } from 'node:crypto';
+import { classify } from '../common/classify.ts';
+import { sum, unique } from '../common/collections.ts';
+import { badInput, EXIT_CODES } from '../common/failure.ts';
+import { count, list } from '../common/text.ts';
+import type { Model } from '../olap/olap.ts';
+import { type DatabaseState, inEpoch, saveDatabaseLedger } from '../warehouse/control/epoch.ts';
+import type { InstalledGroup } from '../warehouse/control/groups.ts';
+import { readListed } from '../warehouse/control/listed.ts';
+import { ensureInstalled } from '../warehouse/control/migrations.ts';
+import {
+  type Answer,
+  answerRequests,
+  claimRequests,
+  findAnswer,
+  insertRequests,
+  openRequests,
+  type Request,
+  type Scope,
+} from '../warehouse/control/requests.ts';
+import { markStale } from '../warehouse/control/stale.ts';
+import type { Db } from '../warehouse/db.ts';
+import { openSource } from '../warehouse/source.ts';
+import { type DatabaseResult, type GroupResult, MOST_NAME_LENGTH, type Pass } from '../workflows/messages.ts';
+import { type Catalogue, objectTypeOf, type Order, orderFor } from './orders.ts';
+import { databasesFor } from './selection.ts';
+import type { Services } from './services.ts';
+
+export type NewRequest = Omit<Request, 'id' | 'database'> & Partial<Request>;
+
+/** Names are checked by the pass that takes it up, which answers an unknown one with code 2. */
+export async function fileRequest(services: Services, request: NewRequest): Promise<{ id: string; database: string }> {
+  const objectType = objectTypeOf(request.objectType);
+  const long = Object.values(request).find((value) => (value?.length ?? 0) > MOST_NAME_LENGTH);
+  if (long) throw badInput(`"${long.slice(0, 40)}…" is longer than ${MOST_NAME_LENGTH} characters.`);
+  const group = objectType === 'measure group' ? request.objectName : request.measureGroup;
+  const databases = databasesFor(services.config, {
+    database: objectType === 'database' ? (request.database ?? request.objectName) : request.database,
+    cube: objectType === 'cube' ? request.objectName : request.cube,
+    measureGroups: group ? [group] : undefined,
+  });
+  if (databases.length > 1)
+    throw badInput(`"${request.objectName}" could be in ${list(databases)}. Name the database.`);
+  const filed = { id: request.id ?? randomUUID(), database: databases[0]! };
+  await fileRequests(services, [{ ...request, ...filed, objectType }]);
+  return filed;
+}
+
+export async function fileRequests({ warehouse }: Services, requests: Request[]): Promise<void> {
+  await ensureInstalled(warehouse);
+  await warehouse.transaction((tx) => insertRequests(tx, requests));
+}
+
+export function readAnswer({ warehouse }: Services, id: string): Promise<Answer | undefined> {
+  return findAnswer(warehouse, id);
+}
+
+/** Turns queued requests into stale ranges and orders, once. Gives the groups that open requests wait for. */
+export async function takeUpRequests(
+  { warehouse }: Services,
+  pass: Pass,
+  { installed, model }: { installed: InstalledGroup[]; model: Model },
+  serving: boolean,
+): Promise<{ keys: Set<string>; refusals: string[]; state: DatabaseState }> {
+  const open = serving ? await openRequests(warehouse, pass.database) : [];
+  const catalogue: Catalogue = {
+    model,
+    groups: installed,
+    listedRows: (group) => readListed(warehouse, group),
+    calendarOf: async ({ settings }) => (settings.table ? (await openSource(warehouse, settings)).calendar : undefined),
+  };
+  // Equal requests are worked out once.
+  const orders = new Map<string, Order | Answer>();
+  const claims: { id: string; scope: Scope }[] = [];
+  const refused: (Answer & { id: string })[] = [];
+  for (const { id, ...request } of open.filter((each) => !each.scope)) {
+    const text = JSON.stringify(request);
+    if (!orders.has(text)) orders.set(text, await orderFor({ id, ...request }, catalogue).catch(refusalOf));
+    const order = orders.get(text)!;
+    if ('returnCode' in order) refused.push({ id, ...order });
+    else
+      claims.push({
+        id,
+        scope: { groups: order.groups.map((each) => each.key), dimensions: order.dimensions.map((each) => each.id) },
+      });
+  }
+  const accepted = [...orders.values()].filter((order) => 'groups' in order);
+  const state = await inEpoch(warehouse, pass, async (tx, ledger) => {
+    for (const { id, type } of accepted.flatMap((order) => order.dimensions)) {
+      const standing = ledger.state.ordered[id];
+      if (!standing || standing === 'Indexes' || type === 'Full') ledger.state.ordered[id] = type;
+    }
+    ledger.state.reindex = unique([...ledger.state.reindex, ...accepted.flatMap((order) => order.reindex)]);
+    await saveDatabaseLedger(tx, pass.database, ledger);
+    await markStale(
+      tx,
+      accepted.flatMap((order) => order.marks),
+    );
+    await claimRequests(tx, claims);
+    await answerRequests(tx, refused);
+    return ledger.state;
+  });
+  const keys = new Set([...claims, ...open].flatMap(({ scope }) => scope?.groups ?? []));
+  return { keys, refusals: unique(refused.map((each) => each.message)).slice(0, 10), state };
+}
+
+function refusalOf(error: unknown): Answer {
+  const { kind, message, transient } = classify(error);
+  if (transient) throw error;
+  return { returnCode: EXIT_CODES[kind], message };
+}
+
+/** Each request gets the outcome of its own objects. One whose rows are not all loaded waits for the next pass. */
+export async function answerClaimed(
+  tx: Db,
+  result: DatabaseResult,
+  groups: Map<string, GroupResult>,
+  state: DatabaseState,
+): Promise<void> {
+  const neverBegan = result.asOf === undefined;
+  const answers = (await openRequests(tx, result.database)).flatMap(({ id, scope }) => {
+    if (!scope && !neverBegan) return [];
+    const own = (scope?.groups ?? []).flatMap((key) => groups.get(key) ?? []);
+    const failedDimension = scope?.dimensions.map((each) => state.dimensionsFailed[each]).find(Boolean);
+    const problem =
+      own.find((each) => each.problem)?.problem ??
+      (failedDimension ? { kind: 'Failed' as const, message: failedDimension } : result.problem);
+    if (problem) return [{ id, returnCode: EXIT_CODES[problem.kind], message: problem.message }];
+    if (own.some((each) => each.unfinished === 'backlog')) return [];
+    const loaded = `${count(
+      sum(own, (each) => each.rowsLoaded),
+      'row',
+    )} loaded`;
+    const dimensions = scope!.dimensions.length > 0 ? `${count(scope!.dimensions.length, 'dimension')} processed` : '';
+    return [
+      { id, returnCode: 0, message: `Done: ${[dimensions, own.length > 0 && loaded].filter(Boolean).join(', ')}.` },
+    ];
+  });
+  await answerRequests(tx, answers);
+}

@@ -1,0 +1,83 @@
+// One measure group as the control tables, the warehouse and the server show it.
+import { digest } from '../common/digest.ts';
+import { badInput } from '../common/failure.ts';
+import { findNamed, sameName, suggest } from '../common/text.ts';
+import type { GroupSettings } from '../config/settings.ts';
+import type { Group, Measure } from '../olap/olap.ts';
+import type { GroupLedger } from '../planning/ledger.ts';
+import { isOurs } from '../planning/ownership.ts';
+import type { ObservedPartition } from '../planning/plan.ts';
+import { END } from '../planning/ranges.ts';
+import { readLedger } from '../warehouse/control/group-ledger.ts';
+import { type InstalledGroup, readGroup } from '../warehouse/control/groups.ts';
+import { readStale, type StoredMark } from '../warehouse/control/stale.ts';
+import type { Db } from '../warehouse/db.ts';
+import { openSource, type Source } from '../warehouse/source.ts';
+import type { Services } from './services.ts';
+
+export interface Subject {
+  installed: InstalledGroup;
+  ledger: GroupLedger;
+  marks: StoredMark[];
+  group: Group;
+  /** Unset for listed partitions. */
+  source?: Source;
+}
+
+export async function installedGroup({ warehouse }: Services, key: string): Promise<InstalledGroup> {
+  const installed = await readGroup(warehouse, key);
+  if (installed) return installed;
+  throw badInput('it was removed from cubekeeper.measure_group during the pass.');
+}
+
+export async function readSubject(services: Services, installed: InstalledGroup): Promise<Subject> {
+  const { warehouse } = services;
+  // The ledger comes first: a commit after this read makes the plan's compare-and-set fail.
+  const ledger = await readLedger(warehouse, installed.key);
+  const marks = await readStale(warehouse, installed.key);
+  const group = await services.olap(installed.database).readGroup(installed.cube, installed.name);
+  return { installed, ledger, marks, group, source: await sourceFor(warehouse, installed.settings, group) };
+}
+
+export async function sourceFor(db: Db, settings: GroupSettings, group: Group): Promise<Source | undefined> {
+  if (settings.partitions.kind === 'listed') return undefined;
+  return openSource(db, settings, { netting: uncorrectable(settings, group).length > 0 });
+}
+
+/** A reversal undoes a sum of signed values, and nothing else. */
+export function uncorrectable({ corrections }: GroupSettings, group: Group): Measure[] {
+  if (!corrections) return [];
+  const signed = [corrections.sign, ...corrections.negated];
+  const undone = ({ aggregate, column = '' }: Measure): boolean =>
+    aggregate === 'Sum' && signed.some((name) => sameName(name, column));
+  return group.measures.filter((measure) => !undone(measure));
+}
+
+/** The named partition, or else our newest, or else the last that the server lists. */
+export function templateOf(
+  { template, replaces }: GroupSettings,
+  { partitions }: Group,
+): ObservedPartition | undefined {
+  const stated = template === undefined ? undefined : findNamed(partitions, template);
+  if (stated) return stated;
+  // A template that is also replaced has passed its settings on.
+  if (template !== undefined && !replaces.some((name) => sameName(name, template))) {
+    const known = partitions.map((each) => each.name);
+    throw badInput(`the template "${template}" is not one of its partitions. ${suggest(template, known)}`);
+  }
+  const age = ({ mark }: ObservedPartition): number => (mark!.to === END ? -END : mark!.to);
+  return (
+    partitions
+      .filter(isOurs)
+      .sort((a, b) => age(a) - age(b))
+      .at(-1) ?? partitions.at(-1)
+  );
+}
+
+/** Changes when a partition comes, goes, is redefined or loses its data. A plan holds only while it stays the same. */
+export function signatureOf(group: Group): string {
+  const partitions = group.partitions.map(({ id, name, query, mark, processed }) =>
+    digest([id, name, query, mark, processed]),
+  );
+  return digest([group.cubeId, group.id, partitions.sort()]);
+}

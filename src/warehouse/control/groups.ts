@@ -1,0 +1,111 @@
+// The measure_group table: what `apply` installed, and what a DBA has made of it since.
+import { digest } from '../../common/digest.ts';
+import { fold, groupLabel, sameName } from '../../common/text.ts';
+import type { GroupConfig, GroupRef, GroupSettings } from '../../config/settings.ts';
+import type { Db } from '../db.ts';
+import { raw, type Sql, sql } from '../sql.ts';
+import { insertRows } from '../tables.ts';
+import { lock } from './lock.ts';
+import { runFor } from './lists.ts';
+
+export interface InstalledGroup extends GroupRef {
+  key: string;
+  active: boolean;
+  settings: GroupSettings;
+  lastSuccess?: Date;
+  lastError?: string;
+}
+
+export type Installation = GroupRef & { change: 'added' | 'changed' | 'unchanged' | 'removed' };
+
+interface Row {
+  group_key: string;
+  database_name: string;
+  cube_name: string;
+  measure_group_name: string;
+  is_active: boolean;
+  settings: string;
+  last_success_at: Date | null;
+  last_error: string | null;
+}
+
+export function groupKey({ database, cube, name }: GroupRef): string {
+  return digest([database, cube, name].map(fold));
+}
+
+async function select(db: Db, where: Sql): Promise<InstalledGroup[]> {
+  const rows = await db.query<Row>(sql`SELECT * FROM cubekeeper.measure_group ${where}`);
+  const groups = rows.map((row) => ({
+    key: row.group_key,
+    database: row.database_name,
+    cube: row.cube_name,
+    name: row.measure_group_name,
+    active: row.is_active,
+    settings: JSON.parse(row.settings) as GroupSettings,
+    lastSuccess: row.last_success_at ?? undefined,
+    lastError: row.last_error ?? undefined,
+  }));
+  return groups.sort((a, b) => (groupLabel(a) < groupLabel(b) ? -1 : 1));
+}
+
+/** Of one database, or of all. */
+export async function readGroups(db: Db, database?: string): Promise<InstalledGroup[]> {
+  const groups = await select(db, sql``);
+  return groups.filter((group) => database === undefined || sameName(group.database, database));
+}
+
+export async function readGroup(db: Db, key: string): Promise<InstalledGroup | undefined> {
+  return (await select(db, sql`WHERE group_key = ${key}`))[0];
+}
+
+/** Makes the table match the config for these databases. Other configs may own other databases. */
+export async function installGroups(tx: Db, databases: string[], wanted: GroupConfig[]): Promise<Installation[]> {
+  await lock(tx, 'apply');
+  const ours = (await readGroups(tx)).filter((group) => databases.some((name) => sameName(name, group.database)));
+  const installed = new Map(ours.map((group) => [group.key, group]));
+  const report: Installation[] = [];
+  const added = [];
+  for (const group of wanted) {
+    const { database, cube, name } = group;
+    const key = groupKey(group);
+    const before = installed.get(key);
+    installed.delete(key);
+    const active = group.active ?? before?.active ?? true;
+    const settings = JSON.stringify(group.settings);
+    const same = before?.active === active && JSON.stringify(before.settings) === settings;
+    report.push({ database, cube, name, change: !before ? 'added' : same ? 'unchanged' : 'changed' });
+    if (!before) {
+      const names = { database_name: database, cube_name: cube, measure_group_name: name };
+      added.push({ group_key: key, ...names, is_active: active, settings });
+    } else if (!same) {
+      await tx.run(sql`
+        UPDATE cubekeeper.measure_group
+        SET is_active = ${active}, settings = ${settings}, modified_at = ${raw(tx.dialect.utcNow)}
+        WHERE group_key = ${key}`);
+    }
+  }
+  await insertRows(tx, 'cubekeeper.measure_group', added);
+  // No seal marks a removed group stale, so its ledger must not be trusted if it comes back.
+  for (const table of ['measure_group', 'group_ledger', 'stale_range']) {
+    const keys = [...installed.keys(), ...(table === 'measure_group' ? [] : added.map((row) => row.group_key))];
+    await runFor(tx, keys, (list) => sql`DELETE FROM cubekeeper.${raw(table)} WHERE group_key IN (${list})`);
+  }
+  for (const { database, cube, name } of installed.values()) report.push({ database, cube, name, change: 'removed' });
+  return report;
+}
+
+export async function noteLastPeriod(tx: Db, key: string, period: string, rows: number): Promise<void> {
+  await tx.run(sql`
+    UPDATE cubekeeper.measure_group
+    SET last_period = ${period}, last_period_rows = ${rows}, modified_at = ${raw(tx.dialect.utcNow)}
+    WHERE group_key = ${key}`);
+}
+
+export async function noteOutcome(tx: Db, keys: string[], error: string | undefined): Promise<void> {
+  const success = raw(error === undefined ? `, last_success_at = ${tx.dialect.utcNow}` : '');
+  await runFor(
+    tx,
+    keys,
+    (list) => sql`UPDATE cubekeeper.measure_group SET last_error = ${error}${success} WHERE group_key IN (${list})`,
+  );
+}

@@ -1,0 +1,7 @@
+import type { Db } from '../db.ts';
+
+/** Held to the end of the transaction. */
+export async function lock(tx: Db, name: string): Promise<void> {
+  const statement = tx.dialect.lock(`cubekeeper ${name}`);
+  if (statement) await tx.run(statement);
+}

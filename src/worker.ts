@@ -1,0 +1,64 @@
+import { fileURLToPath } from 'node:url';
+import type { Client } from '@temporalio/client';
+import { type NativeConnection, Worker } from '@temporalio/worker';
+import { createActivities } from './activities/index.ts';
+import { watchRequests } from './activities/poller.ts';
+import type { Services } from './activities/services.ts';
+import type { Pace } from './workflows/messages.ts';
+
+export interface WorkerSetup {
+  services: Services;
+  connection: NativeConnection;
+  client: Client;
+  taskQueue: string;
+  pace?: Partial<Pace>;
+  /** How long running activities may go on after `shutdown`, before they are cancelled. */
+  graceMs?: number;
+}
+
+export interface RunningWorker {
+  /** Ends after `shutdown`, once every activity has. */
+  run(): Promise<void>;
+  shutdown(): void;
+}
+
+const PACE: Pace = {
+  heartbeatMs: 30_000,
+  retryMs: 1000,
+  stragglerMs: 60_000,
+  recoveryMs: 60_000,
+  auditBudgetMs: 2 * 3_600_000,
+};
+/** Fewer than the warehouse pool has connections, and as many readers as one server should get. */
+const ACTIVITY_SLOTS = 16;
+export const WORKFLOW_BUNDLE = fileURLToPath(new URL('../dist/workflows.bundle.js', import.meta.url));
+
+export async function createWorker(setup: WorkerSetup): Promise<RunningWorker> {
+  const { services, connection, client, taskQueue, graceMs = 20_000 } = setup;
+  const pace = { ...PACE, ...setup.pace };
+  const temporal = { client, taskQueue };
+  const worker = await Worker.create({
+    connection,
+    namespace: client.options.namespace,
+    taskQueue,
+    workflowBundle: { codePath: WORKFLOW_BUNDLE },
+    activities: createActivities(services, temporal, pace),
+    maxConcurrentActivityTaskExecutions: ACTIVITY_SLOTS,
+    // Cancellation arrives with a heartbeat's answer.
+    maxHeartbeatThrottleInterval: pace.heartbeatMs / 6,
+    stickyQueueScheduleToStartTimeout: Math.min(10_000, pace.heartbeatMs),
+    shutdownGraceTime: graceMs,
+  });
+  const stopping = new AbortController();
+  return {
+    async run() {
+      const watching = watchRequests(services, temporal, pace.retryMs, stopping.signal);
+      await worker.run().finally(() => stopping.abort());
+      await watching;
+    },
+    shutdown() {
+      stopping.abort();
+      if (worker.getState() === 'RUNNING') worker.shutdown();
+    },
+  };
+}

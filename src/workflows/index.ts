@@ -1,0 +1,3 @@
+export { databaseKeeper } from './keeper.ts';
+export { masterRefresh } from './master.ts';
+export { refreshMeasureGroup } from './measure-group.ts';

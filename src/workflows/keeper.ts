@@ -1,0 +1,205 @@
+import {
+  condition,
+  continueAsNew,
+  isCancellation,
+  ParentClosePolicy,
+  ChildWorkflowCancellationType,
+  setDefaultSignalHandler,
+  setHandler,
+  startChild,
+  workflowInfo,
+} from '@temporalio/workflow';
+import { clip, suggest } from '../common/text.ts';
+import { showLines } from './details.ts';
+import {
+  acceptRelease,
+  acceptReprocess,
+  describeKeeper,
+  initialState,
+  type KeeperState,
+  note,
+} from './keeper-state.ts';
+import { masterRefresh } from './master.ts';
+import type { Pace } from './messages.ts';
+import { failureOf, problemOf } from './problems.ts';
+import { brief, local } from './profiles.ts';
+import { askForTurn, pause, release, reprocess, resume, status, tell, turn, wake } from './signals.ts';
+
+const FILED_AT_ONCE = 1000;
+/** Far below Temporal's limits of 10,000 signals and 51,200 events in a run. */
+const MOST_EVENTS = 2000;
+
+/** One for each database, under a fixed ID. It gives out turns, and starts passes for signals and requests. */
+export async function databaseKeeper(given?: Partial<KeeperState>): Promise<never> {
+  if (typeof given?.database !== 'string') {
+    throw failureOf({
+      kind: 'BadInput',
+      message: 'The worker starts a keeper for each database. Start masterRefresh instead.',
+    });
+  }
+  const state = initialState({ ...given, database: given.database });
+  const { databases, pace } = await local.lookUpDatabases({ database: state.database });
+  state.database = databases[0]!;
+  const keeper = new Keeper(state, pace);
+  while (workflowInfo().historyLength < MOST_EVENTS && !workflowInfo().continueAsNewSuggested) await keeper.step();
+  // Filing first keeps the state small. Signals that come meanwhile are carried over.
+  await keeper.file();
+  return continueAsNew<typeof databaseKeeper>(state);
+}
+
+class Keeper {
+  private signals = 0;
+  private passes = 0;
+  /** Passes that have asked for a turn, and not yet heard why they must wait. */
+  private untold: string[] = [];
+  private fileAt = 0;
+  private watchAt = 0;
+  private watched = 0;
+
+  constructor(
+    private readonly state: KeeperState,
+    private readonly pace: Pace,
+  ) {
+    const on =
+      <Args extends unknown[]>(handle: (...args: Args) => unknown) =>
+      (...args: Args): void => {
+        this.signals++;
+        handle(...args);
+      };
+    setHandler(
+      reprocess,
+      on((typed) => acceptReprocess(state, typed, `${workflowInfo().runId}-${this.signals}`)),
+    );
+    setHandler(
+      pause,
+      on(() => (state.paused = true)),
+    );
+    setHandler(
+      resume,
+      on(() => (state.paused = false)),
+    );
+    setHandler(
+      wake,
+      on(() => (state.wanted = true)),
+    );
+    setHandler(
+      askForTurn,
+      on((workflowId) => this.enqueue(workflowId)),
+    );
+    setHandler(
+      release,
+      on((message) => Array.isArray(message?.refusals) && acceptRelease(state, message, pace.recoveryMs)),
+    );
+    setHandler(status, () => ({ text: describeKeeper(state).join('\n'), paused: state.paused }));
+    setDefaultSignalHandler(
+      on((name: string) =>
+        note(
+          state,
+          `There is no signal "${clip(name, 40)}". ${suggest(clip(name, 40), ['reprocess', 'pause', 'resume'])}`,
+        ),
+      ),
+    );
+  }
+
+  /** Does the next thing that is due, or waits for one. */
+  async step(): Promise<void> {
+    const { state } = this;
+    showLines(describeKeeper(state));
+    const free = !state.holder && !state.paused;
+    const due = (time?: number): boolean => time !== undefined && time <= Date.now();
+    if (state.inbox.length > 0 && due(this.fileAt)) {
+      await this.file();
+      // An endless stream of signals must not hold up the turns.
+      if (!free || state.holder || state.paused) return;
+    }
+    if (free && state.waiting.length > 0) return this.grant();
+    if (free && (state.wanted || due(state.recoverAt))) return this.startPass(!due(state.recoverAt));
+    if (this.untold.length > 0) return this.explainWait();
+    if (state.holder && due(this.watchAt)) return this.watch(state.holder);
+
+    const times = [state.holder && this.watchAt, state.inbox.length > 0 && this.fileAt, free && state.recoverAt];
+    const next = Math.min(...times.filter((time) => typeof time === 'number'));
+    const seen = this.signals;
+    const signalled = (): boolean => this.signals !== seen;
+    await (next === Infinity ? condition(signalled) : condition(signalled, Math.max(1, next - Date.now())));
+  }
+
+  /** Moves signals to the request table. While that is out of reach, they stay here. */
+  async file(): Promise<void> {
+    const { state } = this;
+    for (let left = state.inbox.length; left > 0; left -= FILED_AT_ONCE) {
+      const requests = state.inbox.slice(0, FILED_AT_ONCE);
+      try {
+        await brief(this.pace).fileRequests(requests);
+      } catch (error) {
+        if (isCancellation(error)) throw error;
+        note(state, `Signals are kept until they can be filed: ${problemOf(error).message}`);
+        this.fileAt = Date.now() + this.pace.recoveryMs;
+        return;
+      }
+      state.inbox.splice(0, requests.length);
+      state.wanted = true;
+    }
+  }
+
+  private enqueue(workflowId: unknown): void {
+    const { state } = this;
+    if (typeof workflowId !== 'string' || !workflowId) return;
+    // The holder asks again if the grant crossed its question, or if it is a new run under the same ID.
+    if (state.holder === workflowId) {
+      state.holder = undefined;
+      state.waiting.unshift(workflowId);
+    } else if (!state.waiting.includes(workflowId)) {
+      state.waiting.push(workflowId);
+      this.untold.push(workflowId);
+    }
+  }
+
+  private hold(workflowId: string): void {
+    this.state.holder = workflowId;
+    this.watched = 0;
+    this.watchAt = Date.now() + this.pace.retryMs * 10;
+  }
+
+  private async grant(): Promise<void> {
+    const next = this.state.waiting.shift()!;
+    this.untold = this.untold.filter((each) => each !== next);
+    this.hold(next);
+    if (!(await tell(next, turn, 'granted'))) this.state.holder = undefined;
+  }
+
+  private async explainWait(): Promise<void> {
+    const answer = this.state.paused ? 'paused' : 'waiting';
+    await Promise.all(this.untold.splice(0).map((workflowId) => tell(workflowId, turn, answer)));
+  }
+
+  private async startPass(forRequests: boolean): Promise<void> {
+    const { state } = this;
+    const { workflowId: own, runId } = workflowInfo();
+    const workflowId = `${own}-${forRequests ? 'requests' : 'recovery'}-${runId.slice(-12)}-${++this.passes}`;
+    state.wanted = false;
+    if (!forRequests) state.recoverAt = undefined;
+    this.hold(workflowId);
+    // It outlives this run, which may continue as new at any time.
+    await startChild(masterRefresh, {
+      workflowId,
+      args: [{ database: state.database }, { forRequests, holdsTurn: true }],
+      parentClosePolicy: ParentClosePolicy.ABANDON,
+      cancellationType: ChildWorkflowCancellationType.ABANDON,
+      staticSummary: forRequests ? 'A pass for signals and requests' : 'A pass after an outage',
+    });
+  }
+
+  /** A turn never ends on a timer: only when its holder gives it up, or is seen to have closed. */
+  private async watch(holder: string): Promise<void> {
+    const closed = await brief(this.pace)
+      .hasClosed(holder)
+      .catch((error: unknown) => {
+        if (isCancellation(error)) throw error;
+        return false;
+      });
+    this.watchAt = Date.now() + this.pace.retryMs * Math.min(10 * ++this.watched, 60);
+    // It may have taken up requests that are still unanswered.
+    if (closed && this.state.holder === holder) Object.assign(this.state, { holder: undefined, wanted: true });
+  }
+}

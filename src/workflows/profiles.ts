@@ -1,0 +1,24 @@
+// Every time-out and retry policy. The activities choose each delay, and which failures are permanent.
+import { ActivityCancellationType, proxyActivities, proxyLocalActivities } from '@temporalio/workflow';
+import type { Activities } from '../activities/index.ts';
+import type { Pace } from './messages.ts';
+
+/** Reads only the worker's config. */
+export const local = proxyLocalActivities<Pick<Activities, 'lookUpDatabases'>>({ startToCloseTimeout: '10s' });
+
+function profile(pace: Pace, maximumAttempts: number, summary?: string): Activities {
+  return proxyActivities<Activities>({
+    // The heartbeat is what notices a dead worker. A first load may really take days.
+    startToCloseTimeout: '7 days',
+    heartbeatTimeout: pace.heartbeatMs,
+    cancellationType: ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,
+    retry: { maximumAttempts, initialInterval: pace.retryMs, maximumInterval: pace.retryMs * 60 },
+    summary,
+  });
+}
+
+/** For before anything is at stake: a server that is down is reported within half a minute. */
+export const brief = (pace: Pace, summary?: string): Activities => profile(pace, 5, summary);
+
+/** For work under way: it outlasts an hour's outage. */
+export const durable = (pace: Pace, summary?: string): Activities => profile(pace, 75, summary);
