@@ -30,7 +30,7 @@ export function dateAxis(
   const number = (value: string, fineFrom: number): string => {
     if (spelling === 'yyyymm') return `CAST(${value} AS bigint) * 10000 + 100`;
     if (spelling === 'yyyymmdd') return `CAST(${value} AS bigint) * 100`;
-    const part = (name: string): string => partOf(dialect, spelling, name, value);
+    const part = (name: string): string => partOf(dialect, column, name, value);
     const day = `CAST(${part('year')} * 10000 + ${part('month')} * 100 + ${part('day')} AS bigint) * 100`;
     if (!timed || fineFrom >= last) return day;
     const quarter = `CAST(${part('hour')} * 4 + FLOOR(${part('minute')} / 15) AS int)`;
@@ -99,9 +99,11 @@ const isoDate = (tick: number): string => new Date(tick).toISOString().slice(0, 
 const digits = (tick: number): string => isoDate(tick).replaceAll('-', '');
 
 /** In UTC for a column with an offset. The other drivers put their sessions in UTC. */
-function partOf(dialect: Dialect, spelling: Spelling, part: string, value: string): string {
+function partOf(dialect: Dialect, { kind, type }: Column, part: string, value: string): string {
+  // DuckDB would round the last nanoseconds of a day into the next.
+  if (type === 'timestamp_ns') return `date_part('${part}', CAST(left(CAST(${value} AS text), 19) AS timestamp))`;
   if (dialect.name !== 'mssql') return `date_part('${part}', ${value})`;
-  const clock = spelling === 'datetimeoffset' ? `CAST(SWITCHOFFSET(${value}, '+00:00') AS datetime2)` : value;
+  const clock = kind === 'datetimeoffset' ? `CAST(SWITCHOFFSET(${value}, '+00:00') AS datetime2)` : value;
   return `DATEPART(${part}, ${clock})`;
 }
 

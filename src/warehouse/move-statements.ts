@@ -41,14 +41,23 @@ const TSQL: MoveStatements = {
   ],
   store(history, columns, copy) {
     const all = history.columns.map((column) => MSSQL.quote(column.name));
-    const insert =
-      `INSERT INTO ${history.sql} (${namesOf(MSSQL, columns, 'stored')}) ` +
-      `OUTPUT ${all.map((name) => `inserted.${name}`).join(', ')} INTO ${copy} (${all.join(', ')}) ` +
-      `SELECT ${namesOf(MSSQL, columns, 'staged')} FROM ${TSQL_TAKEN}`;
-    const numbered = `SET IDENTITY_INSERT ${history.sql} ON; ${insert}; SET IDENTITY_INSERT ${history.sql} OFF`;
-    // Inside EXEC, the setting cannot outlive a failed insert on a pooled connection.
-    const keepsIds = columns.some((column) => column.stored.identity);
-    return [emptyLike(history, history.columns, copy), keepsIds ? `EXEC(N${stringLiteral(numbered)})` : insert];
+    const into = `INSERT INTO ${history.sql} (${namesOf(MSSQL, columns, 'stored')})`;
+    const rows = `SELECT ${namesOf(MSSQL, columns, 'staged')} FROM ${TSQL_TAKEN}`;
+    const create = emptyLike(history, history.columns, copy);
+    const id = columns.find((column) => column.stored.identity);
+    if (!id) {
+      const output = all.map((name) => `inserted.${name}`).join(', ');
+      return [create, `${into} OUTPUT ${output} INTO ${copy} (${all.join(', ')}) ${rows}`];
+    }
+    const numbered = `SET IDENTITY_INSERT ${history.sql} ON; ${into} ${rows}; SET IDENTITY_INSERT ${history.sql} OFF`;
+    return [
+      create,
+      // Inside EXEC, the setting cannot outlive a failed insert on a pooled connection.
+      `EXEC(N${stringLiteral(numbered)})`,
+      // Numbers that history had already bring more rows than were taken, which makes the move unfaithful.
+      `INSERT INTO ${copy} (${all.join(', ')}) SELECT ${all.join(', ')} FROM ${history.sql} ` +
+        `WHERE ${MSSQL.quote(id.stored.name)} IN (SELECT ${MSSQL.quote(id.staged.name)} FROM ${TSQL_TAKEN})`,
+    ];
   },
 };
 
@@ -57,8 +66,10 @@ function standard(dialect: Dialect, rowId: string, locking: string, overriding: 
   return {
     taken,
     take: (staging, columns, cap) => [
-      `CREATE TEMPORARY TABLE ${taken} AS WITH gone AS (DELETE FROM ${staging.sql} ` +
-        `WHERE (${rowId}) IN (SELECT ${rowId} FROM ${staging.sql} LIMIT ${cap} ${locking}) RETURNING *) ` +
+      // Materialised, or PostgreSQL may choose rows again and pass the cap.
+      `CREATE TEMPORARY TABLE ${taken} AS ` +
+        `WITH chosen AS MATERIALIZED (SELECT ${rowId} FROM ${staging.sql} LIMIT ${cap} ${locking}), ` +
+        `gone AS (DELETE FROM ${staging.sql} WHERE (${rowId}) IN (SELECT * FROM chosen) RETURNING *) ` +
         `SELECT ${namesOf(dialect, columns, 'staged')} FROM gone`,
     ],
     store: (history, columns, copy) => [

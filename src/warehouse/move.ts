@@ -81,8 +81,8 @@ export async function dropCopy(db: Db, copyName: string): Promise<void> {
  * and send nothing that could fail: that would abort the transaction, which serves other groups too.
  */
 export async function rangesTouched(db: Db, copy: string, settings: GroupSettings): Promise<Range[]> {
-  const columns = db.columns(`SELECT * FROM ${copy}`);
-  const axis = await ifPossible(columns.then((found) => axisOf(db.dialect, found, settings, copy)));
+  const columns = await db.columns(`SELECT * FROM ${copy}`);
+  const axis = await ifPossible(Promise.resolve().then(() => axisOf(db.dialect, columns, settings, copy)));
   if (!axis?.column) return [EVERYTHING];
   const cell = axis.cell(db.dialect.quote(axis.column.name), END);
   const days = await db.query<{ cell: string | null }>(raw(`SELECT DISTINCT ${cell} AS cell FROM ${copy}`));

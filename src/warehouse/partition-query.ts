@@ -1,3 +1,4 @@
+import { cancellationSignal } from '../common/cancellation.ts';
 import { classify, ifPossible } from '../common/classify.ts';
 import { badInput } from '../common/failure.ts';
 import type { GroupSettings } from '../config/settings.ts';
@@ -56,6 +57,8 @@ export async function openPartitionQuery(db: Db, options: Options): Promise<Part
     });
   };
   const columns = await explained(`The query of ${owner}`, db.columns(fill(own, [NO_ROWS])));
+  const twice = columns.find((column, i) => columns.findIndex(({ name }) => name === column.name) < i);
+  if (twice) throw badInput(`The query of ${owner} returns "${twice.name}" twice. Rename one, or leave it out.`);
   const selects = async (extra: [string, Column][]): Promise<boolean> =>
     !settings.query ||
     (keepsDates(own) && (await ifPossible(db.columns(fill(own, [NO_ROWS], undefined, extra)))) !== undefined);
@@ -94,6 +97,7 @@ export async function explained<T>(subject: string, attempt: Promise<T>): Promis
   try {
     return await attempt;
   } catch (error) {
+    cancellationSignal()?.throwIfAborted();
     const failure = classify(error);
     throw failure.transient ? error : badInput(`${subject} does not run: ${failure.message}`);
   }

@@ -75,15 +75,15 @@ export function worksRowByRow(template: Template, table: Table): boolean {
   return select.tokens.includes(read) && !select.tokens.some((token) => isWord(token, 'group') || makesUpRows(token));
 }
 
-/** As `{{table}}` or by its name. */
+/** As `{{table}}`, or by its name where a table can stand. A column may have that name too. */
 export function timesRead(template: Template, table: Table): number {
-  const named = template.tokens.filter(
-    (token) =>
-      token.kind !== 'string' &&
-      token.text === table.name.toLowerCase() &&
-      !isSymbol(template.after(token), '.') &&
-      !isWord(template.after(token, -1), 'as') &&
-      template.after(token, -1)?.kind !== 'placeholder',
-  );
+  const named = template.selects.flatMap(({ tokens }) => {
+    const from = tokens.findIndex((token) => isWord(token, 'from'));
+    return tokens.filter((token, i) => {
+      if (i < from || token.text !== table.name.toLowerCase() || isSymbol(tokens[i + 1], '.')) return false;
+      while (isSymbol(tokens[i - 1], '.')) i -= isSymbol(tokens[i - 2], '.') ? 1 : 2;
+      return isWord(tokens[i - 1], 'from', 'join', 'apply', 'only') || /^[,(]$/.test(tokens[i - 1]?.text ?? '');
+    });
+  });
   return template.reads.length + named.length;
 }

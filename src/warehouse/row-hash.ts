@@ -8,11 +8,14 @@ export interface Totals {
   hash_sum: string | null;
 }
 
-/** A value as text that loses nothing, and that no session setting changes. */
+const firstBytes = (value: string): string => `CAST(CAST(${value} AS binary(8)) AS bigint)`;
+const sha = (value: string): string => firstBytes(`HASHBYTES('SHA2_256', ${value})`);
+
+/** Text that tells values apart. SQL Server's plain casts round floats, money and times. */
 export function asText(dialect: Dialect, { kind, type }: Column, value: string): string {
   if (dialect.name !== 'mssql') return `CAST(${value} AS text)`;
-  if (kind === 'float') return `CONVERT(varchar(40), CAST(${value} AS varbinary(8)), 2)`;
-  if (kind === 'binary') return `CONVERT(varchar(max), CAST(${value} AS varbinary(max)), 1)`;
+  if (kind === 'float') return `CAST(${firstBytes(value)} AS varchar(20))`;
+  if (kind === 'binary') return `CAST(${sha(`CAST(${value} AS varbinary(max))`)} AS varchar(20))`;
   if (kind.startsWith('date')) return `CONVERT(varchar(40), ${value}, 126)`;
   if (type.endsWith('money')) return `CAST(CAST(${value} AS decimal(19, 4)) AS varchar(50))`;
   if (kind === 'text' || kind === 'other') return `CAST(${value} AS nvarchar(max)) COLLATE DATABASE_DEFAULT`;
@@ -34,7 +37,7 @@ export function rowHash(dialect: Dialect, columns: Column[]): string {
   });
   // Without the max type in front, SQL Server would cut the text at 4,000 characters.
   const whole = ["CAST('' AS nvarchar(max))", ...fields.map((field) => `(${field})`)].join(' + ');
-  return `CAST(CAST(HASHBYTES('SHA2_256', ${whole}) AS binary(8)) AS bigint)`;
+  return sha(whole);
 }
 
 /** The select list that counts rows and adds up their hashes. */
