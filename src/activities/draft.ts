@@ -136,6 +136,8 @@ async function planRanges(
   // Nothing is on record for a partition being adopted, so no fingerprint would show that it lacks sealed rows.
   const reason = ownership.pieces.some((piece) => piece.adopting) ? 'adopted, with new rows' : undefined;
   const sealed = (range: StaleRange): StaleRange => ({ ...range, reason: range.reason ?? reason });
+  // A trigger may have given the batch's rows other dates than its copy shows.
+  const compares = settings.lookback ?? (!settings.staging || occasion.batch?.faithful === false);
   const since = Math.min(occasion.asOf, ledger.asOf ?? Infinity);
 
   const situation: Situation = {
@@ -149,9 +151,7 @@ async function planRanges(
       ...audit,
       ...(appendable ? [] : incoming.map((cell) => sealed(point(cell.tick)))),
       ...(settingsChanged(subject) ? [EVERYTHING] : []),
-      ...(settings.lookback || !settings.staging
-        ? [lookback(source.calendar, settings.lookback, since, ledger.records)]
-        : []),
+      ...(compares ? [lookback(source.calendar, settings.lookback, since, ledger.records)] : []),
       ...(await misdescribed(services, source, ownership.pieces)),
     ],
     queryFor: (range) => source.queryFor(range),
@@ -166,7 +166,7 @@ async function planRanges(
       cells: [...cells, ...unmoved].sort((a, b) => a.tick - b.tick),
       prefix: settings.prefix ?? group.name,
       batchQueryFor: (range) => source.batchQueryFor(copy!, range),
-      canMerge: group.capabilities.merge && !occasion.quirks.noMerge,
+      canMerge: source.appendable && group.capabilities.merge && !occasion.quirks.noMerge,
       atomic: group.capabilities.partitionLimit !== undefined,
     },
     shape,

@@ -1,7 +1,7 @@
 import type { Measure, Olap } from '../olap/olap.ts';
 import { sum } from '../common/collections.ts';
 import { holdsNothing, isOurs } from '../planning/ownership.ts';
-import type { RangeSet } from '../planning/ranges.ts';
+import type { Range } from '../planning/ranges.ts';
 import type { Source } from '../warehouse/source.ts';
 import { findColumn } from '../warehouse/tables.ts';
 import type { Subject } from './subject.ts';
@@ -27,12 +27,12 @@ export async function compareCount(olap: Olap, { group, ledger }: Subject): Prom
   return [{ measure: measure.name, cube: cube!, table, equal: cube === table }];
 }
 
-/** Row counts and sums against the rows of the table in these ranges. */
+/** Row counts and sums against the rows of the table, for partitions with these ranges. */
 export async function compareTotals(
   olap: Olap,
   { group }: Subject,
   source: Source,
-  ranges: RangeSet,
+  ranges: Range[],
 ): Promise<Comparison[]> {
   const columnOf = (measure: Measure): string | undefined => {
     const column = findColumn(source.outputColumns, measure.column ?? '');
@@ -44,7 +44,7 @@ export async function compareTotals(
   const measures = [...counts, ...summed];
   if (measures.length === 0) return [];
   const { rows, sums } = await source.sums(
-    ranges.ranges,
+    ranges,
     summed.map((measure) => columnOf(measure)!),
   );
   const tables = [...counts.map(() => rows), ...sums];

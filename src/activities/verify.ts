@@ -84,11 +84,14 @@ async function checkTotals(services: Services, subject: Subject, source: Source)
   const olap = services.olap(installed.database);
   const adopted = ledger.unverified.filter((each) => each.method === 'adopt').sort((a, b) => a.from - b.from);
   const deep = ledger.units.length === 0 && (Boolean(ledger.audited) || adopted.length > 0);
+  // The records of a query that does not work row by row count the table's rows, not the query's.
+  if (!deep && !source.appendable && ledger.difference === undefined) return FINE;
   let comparisons: Comparison[];
   try {
-    comparisons = deep
-      ? await compareTotals(olap, subject, source, new RangeSet(ledger.records))
-      : await compareCount(olap, subject);
+    comparisons =
+      deep || !source.appendable
+        ? await compareTotals(olap, subject, source, ledger.records)
+        : await compareCount(olap, subject);
   } catch (error) {
     const failure = classify(error);
     if (failure.transient) throw failure;

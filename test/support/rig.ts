@@ -1,0 +1,132 @@
+// A warehouse, the simulator and a worker on the real Temporal server, torn down with the test.
+import { randomUUID } from 'node:crypto';
+import { Client, Connection, WorkflowFailedError } from '@temporalio/client';
+import type { ApplicationFailure } from '@temporalio/common';
+import { DefaultLogger, NativeConnection, Runtime } from '@temporalio/worker';
+import { inject, onTestFinished, vi } from 'vitest';
+import { stringify } from 'yaml';
+import { installConfig } from '../../src/activities/install.ts';
+import { fileRequest, type NewRequest, readAnswer } from '../../src/activities/requests.ts';
+import { openServices, type Services } from '../../src/activities/services.ts';
+import { parseConfig } from '../../src/config/load.ts';
+import { type SandboxOptions, startSandbox } from '../../src/sandbox/sandbox.ts';
+import type { Warehouse } from '../../src/warehouse/db.ts';
+import { raw } from '../../src/warehouse/sql.ts';
+import { createWorker } from '../../src/worker.ts';
+import { keeperId, type Pace, type PassInput, type PassResult, type Problem } from '../../src/workflows/messages.ts';
+import { recordCommand } from '../olap/record.ts';
+import { WAREHOUSES } from './warehouses.ts';
+
+/** What workers have logged, in place of the terminal. */
+export const logged: string[] = [];
+Runtime.install({
+  logger: new DefaultLogger('INFO', (entry) => logged.push(JSON.stringify(entry, (_, value) => describe(value)))),
+  telemetryOptions: { logging: { filter: { core: 'ERROR', other: 'ERROR' }, forward: {} } },
+  shutdownSignals: [],
+});
+const describe = (value: unknown) =>
+  typeof value === 'bigint' ? String(value) : value instanceof Error ? value.stack : value;
+
+export const TEST_PACE: Partial<Pace> = { retryMs: 25, recoveryMs: 3_600_000 };
+export const eventually = <T>(check: () => T | Promise<T>) => vi.waitFor(check, { timeout: 90_000, interval: 25 });
+
+export interface RigOptions extends Omit<SandboxOptions, 'warehouse'> {
+  database: string;
+  /** Statements that make the tables. */
+  tables(warehouse: Warehouse): string[];
+  groups: object[];
+  /** More keys of the database's entry in the config. */
+  settings?: object;
+  warehouse?: (typeof WAREHOUSES)[number];
+  pace?: Partial<Pace>;
+  /** Stands between the worker and the warehouse. */
+  through?: (warehouse: Warehouse) => Warehouse;
+}
+
+export async function startRig(options: RigOptions) {
+  const { database } = options;
+  const undo: (() => unknown)[] = [];
+  onTestFinished(async () => {
+    for (const step of undo.reverse()) await step();
+  });
+  const { warehouse, url, drop } = await (options.warehouse ?? WAREHOUSES[0]!).create();
+  undo.push(drop);
+  const run = (statement: string) => warehouse.run(raw(statement));
+  const query = <Row = Record<string, unknown>>(statement: string) => warehouse.query<Row>(raw(statement));
+  for (const statement of options.tables(warehouse)) await run(statement);
+  const sandbox = await startSandbox({ ...options, warehouse });
+  undo.push(() => sandbox.close());
+  sandbox.hooks.onCommand = (xml) => /^<Statement/.test(xml) || recordCommand(xml);
+
+  const configOf = (groups: object[]) => {
+    const server = { url: sandbox.url, ...options.basic };
+    const entry = { server, ...options.settings, measureGroups: groups };
+    return parseConfig(stringify({ warehouse: url, databases: { [database]: entry } }), {});
+  };
+  const services: Services = await openServices(configOf(options.groups), options.through?.(warehouse) ?? warehouse);
+  const apply = async (groups: object[]) => installConfig(await openServices(configOf(groups), warehouse));
+  await apply(options.groups);
+
+  const address = inject('temporal');
+  const taskQueue = `test-${randomUUID()}`;
+  const connection = await NativeConnection.connect({ address });
+  const client = new Client({ connection: await Connection.connect({ address }) });
+  undo.push(() => Promise.all([connection.close(), client.connection.close()]));
+  const startWorker = async () => {
+    const worker = await createWorker({
+      services,
+      connection,
+      client,
+      taskQueue,
+      graceMs: 0,
+      pace: { ...TEST_PACE, ...options.pace },
+    });
+    const running = worker.run();
+    const stop = () => (worker.shutdown(), running);
+    undo.push(stop);
+    return { stop };
+  };
+  const worker = await startWorker();
+  const keeper = client.workflow.getHandle(keeperId(taskQueue, database));
+  await eventually(() => keeper.describe());
+
+  const start = (input?: PassInput | string | object) =>
+    client.workflow.start('masterRefresh', {
+      taskQueue,
+      workflowId: `pass-${randomUUID()}`,
+      args: input ? [input] : [],
+    });
+  /** Runs a pass, and gives its result whether or not it failed. */
+  const attempt = async (input?: PassInput | string | object) => outcomeOf((await start(input)).result());
+  const refresh = async (input?: PassInput) => {
+    const { failure, ...result } = await attempt(input);
+    if (failure) throw new Error(`The pass failed: ${failure.message}`);
+    return result;
+  };
+  const answerTo = (id: string) =>
+    eventually(async () => (await readAnswer(services, id)) ?? Promise.reject(new Error('no answer')));
+  const request = async (wanted: NewRequest) => answerTo((await fileRequest(services, wanted)).id);
+  const partitions = (group: string) =>
+    sandbox
+      .state()
+      .partitions.filter((each) => each.measureGroup === group)
+      .sort((a, b) => (a.name < b.name ? -1 : 1));
+
+  return {
+    ...{ warehouse, run, query, sandbox, services, apply, partitions },
+    ...{ client, taskQueue, worker, startWorker, keeper, start, attempt, refresh, request, answerTo },
+  };
+}
+
+export async function outcomeOf(
+  result: Promise<unknown>,
+): Promise<PassResult['databases'][number] & { failure?: Problem }> {
+  try {
+    return ((await result) as PassResult).databases[0]!;
+  } catch (error) {
+    if (!(error instanceof WorkflowFailedError)) throw error;
+    const { type, message, details } = error.cause as ApplicationFailure;
+    const failure = { kind: type, message } as Problem;
+    return { ...(details?.[0] as PassResult | undefined)?.databases[0]!, failure };
+  }
+}

@@ -1,0 +1,117 @@
+// The model that most tests use: Orders and Margins read one table, and Visits another.
+import { expect } from 'vitest';
+import { buildModel, type MeasureGroupSpec, type ModelSpec } from '../../src/sandbox/model-builder.ts';
+import type { Warehouse } from '../../src/warehouse/db.ts';
+import { type RigOptions, startRig } from './rig.ts';
+
+const TABLES = { Orders: 'dw.orders', Margins: 'dw.orders', Visits: 'dw.visits' };
+export type GroupName = keyof typeof TABLES;
+
+export const DAILY = { by: 'sold_at', grain: 'day' };
+export const CLASSIC = { ...DAILY, recent: { hour: 2 } };
+
+/** A config entry. Orders and Margins are staged, and Visits is compared. */
+export function group(name: GroupName, settings: object = {}): object {
+  const staging = name === 'Visits' ? undefined : 'stage.orders';
+  return { cube: 'Sales', name, table: TABLES[name], staging, replaces: [name], partitions: DAILY, ...settings };
+}
+
+export function shopSpec(change: (group: MeasureGroupSpec) => Partial<MeasureGroupSpec> = () => ({})): ModelSpec {
+  const measureGroups = Object.entries(TABLES).map(([name, table]) => {
+    const spec: MeasureGroupSpec = {
+      name,
+      id: `Fact ${name} 1`,
+      table,
+      dimensions: { Product: 'product_key' },
+      measures: [
+        { name: `${name} Count`, aggregate: 'Rows' },
+        { name: `${name} Amount`, aggregate: 'Sum', column: 'amount' },
+      ],
+    };
+    return { ...spec, ...change(spec) };
+  });
+  const product = { name: 'Product', table: 'dw.products', key: 'product_key', attributes: ['category'] };
+  return {
+    database: 'Shop',
+    id: 'Shop 1',
+    dimensions: [product],
+    cubes: [{ name: 'Sales', id: 'Cube 1', measureGroups }],
+  };
+}
+
+/** Without a row count, nothing checks an append afterwards: only the ledger keeps the cube right. */
+export const unchecked = ({ measures }: MeasureGroupSpec) => ({ measures: measures.slice(1) });
+
+export function shopTables({ dialect }: Warehouse): string[] {
+  const facts = `(sold_at ${dialect.name === 'mssql' ? 'datetime2(3)' : 'timestamp'}, product_key int, amount int, sign int DEFAULT 1)`;
+  return [
+    dialect.createSchema('dw'),
+    dialect.createSchema('stage'),
+    'CREATE TABLE dw.products (product_key int, category varchar(20))',
+    `INSERT INTO dw.products VALUES (1, 'a'), (2, 'a'), (3, 'b')`,
+    ...['dw.orders', 'stage.orders', 'dw.visits'].map((table) => `CREATE TABLE ${table} ${facts}`),
+  ];
+}
+
+/** A time, or a time with a product and an amount. */
+export type Sale = string | null | [string | null, number, number?];
+
+export async function startShop(options: Partial<RigOptions> & { spec?: ModelSpec } = {}) {
+  const model = buildModel(options.spec ?? shopSpec());
+  const rig = await startRig({ database: 'Shop', model, tables: shopTables, groups: [group('Orders')], ...options });
+  let serial = 0;
+  const insert = (table: string, sales: Sale[]) => {
+    const rows = sales.map((sale) => {
+      const [at, product = 1, amount = 1000 + ++serial] = Array.isArray(sale) ? sale : [sale];
+      const time = at === null ? 'NULL' : `'${at}${'T00:00:00'.slice(Math.max(0, at.length - 10))}'`;
+      return `(${time}, ${product}, ${amount})`;
+    });
+    return rig.run(`INSERT INTO ${table} (sold_at, product_key, amount) VALUES ${rows.join(', ')}`);
+  };
+  const totalsOf = async (table: string, where = '1=1') => {
+    const [row] = await rig.query(
+      `SELECT COUNT(*) AS n, COALESCE(SUM(amount), 0) AS total FROM ${table} WHERE ${where}`,
+    );
+    return { rows: Number(row!.n), amount: Number(row!.total) };
+  };
+  const cube = (name: GroupName) => {
+    const partitions = rig.partitions(name);
+    const rows = partitions.reduce((total, each) => total + each.rows, 0);
+    return { rows, amount: partitions.reduce((total, each) => total + (each.sums[`${name} Amount`] ?? 0), 0) };
+  };
+  return {
+    ...rig,
+    insert,
+    totalsOf,
+    cube,
+    stage: (...sales: Sale[]) => insert('stage.orders', sales),
+    visit: (...sales: Sale[]) => insert('dw.visits', sales),
+    /** Rows by partition, without the group's name in front. */
+    layout: (name: GroupName) =>
+      Object.fromEntries(rig.partitions(name).map((each) => [each.name.replace(`${name} `, ''), each.rows])),
+    /** The cube equals the table, every partition holds what its query returns, and staging is drained. */
+    async expectEqual(...names: GroupName[]) {
+      for (const name of names) {
+        expect(cube(name), name).toEqual(await totalsOf(TABLES[name]));
+        for (const { name: partition, query, rows, processed } of rig.partitions(name)) {
+          expect({ processed, rows }, partition).toEqual({
+            processed: true,
+            rows: (await totalsOf(`(${query}) AS q`)).rows,
+          });
+        }
+      }
+      if (names.some((name) => name !== 'Visits')) expect((await totalsOf('stage.orders')).rows).toBe(0);
+    },
+    /** Runs `work` once, when the next Batch arrives. It may say how to cut the connection. */
+    onNextWrite(work: () => unknown) {
+      rig.sandbox.hooks.intercept = async ({ write }) => {
+        if (!write) return undefined;
+        rig.sandbox.hooks.intercept = undefined;
+        const result = await work();
+        return result === 'drop-before' || result === 'drop-after' ? result : undefined;
+      };
+    },
+  };
+}
+
+export type Shop = Awaited<ReturnType<typeof startShop>>;
