@@ -7,6 +7,7 @@ import { saveLedgers } from '../warehouse/control/group-ledger.ts';
 import { lowerFlags } from '../warehouse/control/listed.ts';
 import { findBatch, seal } from '../warehouse/control/seal.ts';
 import { clearStale } from '../warehouse/control/stale.ts';
+import type { Db } from '../warehouse/db.ts';
 import type { GroupTask } from '../workflows/messages.ts';
 import { draftPlan, groundwork, settingsChanged } from './draft.ts';
 import type { Services } from './services.ts';
@@ -67,10 +68,11 @@ export async function planChanges(services: Services, { pass, key }: GroupTask, 
     planned: { epoch: pass.epoch, round, warnings: draft.warnings },
     tally: continuing ? tally : NO_TALLY,
   };
-  await inEpoch(warehouse, pass, async (tx) => {
+  const save = async (tx: Db): Promise<void> => {
     await saveLedgers(tx, [ledger]);
     await clearStale(tx, subject.marks);
     if (draft.listed && !(await lowerFlags(tx, draft.listed))) throw overtaken();
-  });
+  };
+  await inEpoch(warehouse, pass, save, key);
   return summary(ledger);
 }

@@ -34,7 +34,7 @@ export async function verifyGroup(services: Services, { pass, key }: GroupTask):
   if (ledger.planned?.verdict) return { ...ledger.planned.verdict, tally: ledger.tally };
   const finding = source ? await checkTotals(services, subject, source) : await checkAppends(services, subject);
   const verdict = { ...finding.verdict, problem: failuresOf(ledger) ?? finding.verdict.problem };
-  await inEpoch(services.warehouse, pass, async (tx) => {
+  const save = async (tx: Db): Promise<void> => {
     const planned = { ...ledger.planned!, verdict };
     await saveLedgers(tx, [{ ...ledger, unverified: [], audited: false, ...finding.ledger, planned }]);
     await markStale(
@@ -42,7 +42,8 @@ export async function verifyGroup(services: Services, { pass, key }: GroupTask):
       (finding.stale ?? []).map((range) => ({ ...range, key })),
     );
     await publish(tx, subject);
-  });
+  };
+  await inEpoch(services.warehouse, pass, save, key);
   return { ...verdict, tally: ledger.tally };
 }
 

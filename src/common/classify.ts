@@ -5,13 +5,14 @@ import { clip } from './text.ts';
 /** Temporal cuts the failure of a retrying activity at 2 KiB. */
 const MESSAGE_LIMIT = 1500;
 
-const UNREACHABLE = new Set([
-  ...['ECONNREFUSED', 'ECONNRESET', 'ENOTFOUND', 'EAI_AGAIN', 'EPIPE', 'ETIMEDOUT', 'EHOSTUNREACH', 'ENETUNREACH'],
-  ...['ESOCKET', 'ECONNCLOSED', 'ETIMEOUT', 'ENOTOPEN', 'EINSTLOOKUP'], // mssql
-  ...['57P01', '57P02', '57P03', '53300', '25P03', '08000', '08003', '08006'], // PostgreSQL
-  ...[233, 997, 4060, 4221, 10053, 10054, 10060, 10928, 10929], // SQL Server
-  ...[40143, 40197, 40501, 40540, 40613, 49918, 49919, 49920], // Azure SQL
-]);
+const UNREACHABLE_CODES = {
+  node: ['ECONNREFUSED', 'ECONNRESET', 'ENOTFOUND', 'EAI_AGAIN', 'EPIPE', 'ETIMEDOUT', 'EHOSTUNREACH', 'ENETUNREACH'],
+  mssql: ['ESOCKET', 'ECONNCLOSED', 'ETIMEOUT', 'ENOTOPEN', 'EINSTLOOKUP'],
+  postgres: ['57P01', '57P02', '57P03', '53300', '25P03', '08000', '08003', '08006'],
+  sqlServer: [233, 997, 4060, 4221, 10053, 10054, 10060, 10928, 10929],
+  azureSql: [40143, 40197, 40501, 40540, 40613, 49918, 49919, 49920],
+};
+const UNREACHABLE = new Set(Object.values(UNREACHABLE_CODES).flat());
 /** Deadlocks and lock time-outs. */
 const BUSY = new Set([1204, 1205, 1222, '40001', '40P01', '55P03']);
 // pg, the mssql pool and DuckDB give these no code.

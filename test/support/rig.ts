@@ -56,7 +56,7 @@ export async function startRig(options: RigOptions) {
   for (const statement of options.tables(warehouse)) await run(statement);
   const sandbox = await startSandbox({ ...options, warehouse });
   undo.push(() => sandbox.close());
-  sandbox.hooks.onCommand = (xml) => /^<Statement/.test(xml) || recordCommand(xml);
+  sandbox.hooks.onCommand = (xml) => xml.startsWith('<Statement') || recordCommand(xml);
 
   const configOf = (groups: object[]) => {
     const server = { url: sandbox.url, ...options.basic };
@@ -113,8 +113,23 @@ export async function startRig(options: RigOptions) {
       .sort((a, b) => (a.name < b.name ? -1 : 1));
 
   return {
-    ...{ warehouse, run, query, sandbox, services, apply, partitions },
-    ...{ client, taskQueue, worker, startWorker, keeper, start, attempt, refresh, request, answerTo },
+    warehouse,
+    run,
+    query,
+    sandbox,
+    services,
+    apply,
+    partitions,
+    client,
+    taskQueue,
+    worker,
+    startWorker,
+    keeper,
+    start,
+    attempt,
+    refresh,
+    request,
+    answerTo,
   };
 }
 
@@ -127,6 +142,6 @@ export async function outcomeOf(
     if (!(error instanceof WorkflowFailedError)) throw error;
     const { type, message, details } = error.cause as ApplicationFailure;
     const failure = { kind: type, message } as Problem;
-    return { ...(details?.[0] as PassResult | undefined)?.databases[0]!, failure };
+    return { ...((details?.[0] ?? { databases: [] }) as PassResult).databases[0]!, failure };
   }
 }

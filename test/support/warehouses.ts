@@ -9,7 +9,7 @@ import { raw } from '../../src/warehouse/sql.ts';
 interface TestWarehouse {
   url: string;
   warehouse: Warehouse;
-  drop(): Promise<void>;
+  drop: () => Promise<void>;
 }
 
 async function opened(url: string, remove: () => Promise<void>): Promise<TestWarehouse> {

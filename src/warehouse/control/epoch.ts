@@ -64,8 +64,8 @@ export async function saveDatabaseLedger(tx: Db, database: string, ledger: Datab
   );
 }
 
-export async function lockDatabase(tx: Db, database: string): Promise<DatabaseLedger> {
-  await lock(tx, `database ${fold(database)}`);
+export async function lockDatabase(tx: Db, database: string, shared = false): Promise<DatabaseLedger> {
+  await lock(tx, `database ${fold(database)}`, shared);
   return readDatabaseLedger(tx, database);
 }
 
@@ -80,15 +80,20 @@ export function ensureEpoch(ledger: DatabaseLedger, { database, epoch }: Epoch):
   if (ledger.epoch !== epoch) throw new Failure('Superseded', `A later pass has taken over database "${database}".`);
 }
 
-/** Rule 1: every ledger transaction first checks, under a lock, that its pass is still the current one. */
+/**
+ * Rule 1: every ledger transaction first checks, under a lock, that its pass is still the current one.
+ * Work on one `part` of the ledger locks only that part, so that children run side by side.
+ */
 export function inEpoch<T>(
   warehouse: Warehouse,
   pass: Epoch,
   work: (tx: Db, ledger: DatabaseLedger) => Promise<T>,
+  part?: string,
 ): Promise<T> {
   return warehouse.transaction(async (tx) => {
-    const ledger = await lockDatabase(tx, pass.database);
+    const ledger = await lockDatabase(tx, pass.database, part !== undefined);
     ensureEpoch(ledger, pass);
+    if (part !== undefined) await lock(tx, part);
     return work(tx, ledger);
   });
 }

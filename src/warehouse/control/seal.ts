@@ -32,18 +32,19 @@ export async function findBatch(db: Db, pass: Epoch, staging: Table): Promise<Ba
 
 /** One transaction moves the rows to history, keeps a copy, and tells every group that reads that history. */
 export function seal(warehouse: Warehouse, pass: Epoch, staging: Table, history: Table, cap: number): Promise<Batch> {
-  return inEpoch(warehouse, pass, async (tx) => {
+  const name = batchName(pass, staging);
+  const work = async (tx: Db): Promise<Batch> => {
     // Rule 2. An empty batch is recorded too, or a late attempt could move rows that a plan has not seen.
     const sealed = await findBatch(tx, pass, staging);
     if (sealed) return sealed;
-    const name = batchName(pass, staging);
     const { rows, copy, faithful } = await moveBatch(tx, { staging, history, copyName: name, cap });
     await tx.run(sql`
       INSERT INTO cubekeeper.batch (name, database_key, copy_table, row_count, is_faithful)
       VALUES (${name}, ${fold(pass.database)}, ${copy}, ${rows}, ${faithful})`);
     if (copy) await markReaders(tx, history, copy, name);
     return { name, rows, copy, faithful };
-  });
+  };
+  return inEpoch(warehouse, pass, work, name);
 }
 
 async function markReaders(tx: Db, history: Table, copy: string, batch: string): Promise<void> {
