@@ -86,7 +86,7 @@ services:
     <<: *cubekeeper
     command: worker
     restart: on-failure
-    stop_grace_period: 90s
+    stop_grace_period: 60s
     depends_on:
       apply: { condition: service_completed_successfully }
 

@@ -41,3 +41,7 @@ try {
   else if (error.code === 'commander.help') output.fail(badInput('Name one of the commands.'));
   else if (error.exitCode !== 0) output.fail(badInput(`${error.message.replace(/^error: /, '')}\nSee --help.`));
 }
+
+// A call that a command gave up on may still be waiting for its server.
+await Promise.all([process.stdout, process.stderr].map((stream) => new Promise((done) => stream.write('', done))));
+process.exit();

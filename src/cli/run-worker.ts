@@ -5,25 +5,25 @@ import {
   type NativeConnectionOptions,
   Runtime,
 } from '@temporalio/worker';
-import type { Services } from '../activities/services.ts';
-import { createWorker } from '../worker.ts';
-import type { Temporal } from './temporal.ts';
+import { createWorker, type WorkerSetup } from '../worker.ts';
+import { logLine } from './log.ts';
 
 /** Call before any other use of the SDK's runtime. It logs to standard error, and leaves signals to us. */
 export function installRuntime(level: LogLevel): void {
-  Runtime.install({ logger: new DefaultLogger(level), shutdownSignals: [] });
+  const logging = { filter: { core: level, other: level }, forward: {} };
+  const logger = new DefaultLogger(level, (entry) => console.error(logLine(entry)));
+  Runtime.install({ logger, telemetryOptions: { logging }, shutdownSignals: [] });
 }
 
 /** Runs a worker for as long as `work` takes, and lets it wind down afterwards. */
 export async function withWorker<T>(
-  services: Services,
-  temporal: Temporal,
+  setup: Omit<WorkerSetup, 'connection'>,
   options: NativeConnectionOptions,
   work: () => Promise<T>,
 ): Promise<T> {
   const connection = await NativeConnection.connect(options);
   try {
-    const worker = await createWorker({ services, connection, ...temporal });
+    const worker = await createWorker({ ...setup, connection });
     const running = worker.run();
     const working = work();
     try {

@@ -14,7 +14,10 @@ type ConnectionOptions = ClientConnectConfig['connectionOptions'] & { address: s
 
 const GRPC = { DEADLINE_EXCEEDED: 4, NOT_FOUND: 5, PERMISSION_DENIED: 7, UNAVAILABLE: 14, UNAUTHENTICATED: 16 };
 
-/** Connects by Temporal's own TEMPORAL_* settings, and closes the connection afterwards. */
+/**
+ * Connects by Temporal's own TEMPORAL_* settings. The connection ends with the process: closing it sooner would make
+ * any retry that is still due throw outside every handler.
+ */
 export async function withTemporal<T>(
   work: (temporal: Temporal, options: ConnectionOptions) => Promise<T>,
 ): Promise<T> {
@@ -37,8 +40,6 @@ export async function withTemporal<T>(
   } catch (error) {
     const gone = grpcCode(error) === GRPC.UNAVAILABLE || grpcCode(error) === GRPC.DEADLINE_EXCEEDED;
     throw gone ? unreachable(error) : (refusedLogin(error) ?? error);
-  } finally {
-    await connection.close();
   }
 }
 

@@ -1,7 +1,8 @@
 import type { Command } from 'commander';
+import { Failure } from '../../common/failure.ts';
 import { DEFAULT_CONFIG, type GlobalOptions } from '../command.ts';
 import type { Output } from '../output.ts';
-import { stopSignal } from '../signals.ts';
+import { stopSignal, untilAborted } from '../signals.ts';
 
 export function define(command: Command): void {
   command.option('--once', 'load the cube, append one batch, compare it with the warehouse and exit');
@@ -12,5 +13,10 @@ export async function run({ config, once }: GlobalOptions & { once?: boolean }, 
   const stop = stopSignal();
   const { withDemo } = await import('../demo/setup.ts');
   const { runLive, runOnce } = await import('../demo/story.ts');
-  await withDemo({ scheduled: !once }, (demo) => (once ? runOnce : runLive)(demo, output, stop));
+  await withDemo(!once, stop, async (demo) => {
+    stop.throwIfAborted();
+    await Promise.race([untilAborted(stop), once ? runOnce(demo, output) : runLive(demo, output, stop)]);
+    if (stop.aborted) output.note('Stopping.');
+  });
+  if (once && stop.aborted) throw new Failure('GaveUp', 'The demo was stopped before it had finished.');
 }

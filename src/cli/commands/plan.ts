@@ -1,12 +1,10 @@
 import type { Command } from 'commander';
-import { previewPass } from '../../activities/preview.ts';
+import { type DatabasePreview, previewPass } from '../../activities/preview.ts';
 import { count } from '../../common/text.ts';
 import { loadConfig } from '../../config/load.ts';
 import { columns, type Output } from '../output.ts';
 import { addPassOptions, passInput, type PassOptions } from '../pass-options.ts';
 import { withServices } from '../services.ts';
-
-type DatabasePreview = Awaited<ReturnType<typeof previewPass>>['databases'][number];
 
 export function define(command: Command): void {
   addPassOptions(command).option('--script', 'also print the XMLA that would be sent');

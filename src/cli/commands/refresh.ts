@@ -20,12 +20,10 @@ export async function run(options: PassOptions & WaitOptions, output: Output): P
     await ensureWorker(temporal, options);
     const handle = await startPass(temporal, input);
     const { workflowId } = handle;
-    const { databases, problem } = await waitFor(temporal, `Pass ${workflowId}`, options, (over) =>
-      temporal.client.withAbortSignal(over, () => {
-        if (output.interactive) void showProgress(handle, output, over);
-        return outcomeOf(handle);
-      }),
-    );
+    const { databases, problem } = await waitFor(temporal, `Pass ${workflowId}`, options, (over) => {
+      if (output.interactive) void showProgress(handle, output, over);
+      return outcomeOf(handle);
+    });
     output.result({ workflowId, databases }, databases.flatMap(describeDatabase), problem);
   });
 }

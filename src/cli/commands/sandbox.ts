@@ -36,12 +36,7 @@ export async function run(options: Options, output: Output): Promise<void> {
   const warehouse = await openWarehouse(options.warehouse ?? loadConfig(options.config).warehouse);
   try {
     if (demo) await createDemoTables(warehouse);
-    const sandbox = await startSandbox({ model, warehouse, port, host }).catch((error: NodeJS.ErrnoException) => {
-      if (error.syscall !== 'listen') throw error;
-      throw badInput(
-        `The simulator cannot listen on ${host}:${port} (${error.code}). Choose another --port or --host.`,
-      );
-    });
+    const sandbox = await startSandbox({ model, warehouse, port, host });
     try {
       output.result({ url: sandbox.url }, [`The simulator is listening at ${sandbox.url}`]);
       await (demo ? keepFeeding(warehouse, stop) : untilAborted(stop));

@@ -12,7 +12,7 @@ export async function run(options: GlobalOptions, output: Output): Promise<void>
   installRuntime('WARN');
   await withTemporal((temporal, connection) =>
     withServices(config, (services) =>
-      withWorker(services, temporal, connection, async () => {
+      withWorker({ services, ...temporal }, connection, async () => {
         const { taskQueue, client } = temporal;
         const { namespace } = client.options;
         output.result({ address: connection.address, namespace, taskQueue }, [

@@ -1,6 +1,7 @@
 // Everything that the demo runs, in one process but for Temporal's server.
 import { mkdir, writeFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
+import { Client, Connection, defaultGrpcRetryOptions, makeGrpcRetryInterceptor } from '@temporalio/client';
 import { installConfig } from '../../activities/install.ts';
 import { openServices, type Services } from '../../activities/services.ts';
 import { loadConfig } from '../../config/load.ts';
@@ -23,7 +24,11 @@ export interface Demo {
 
 const FOLDER = '.cubekeeper';
 
-export async function withDemo(options: { scheduled: boolean }, story: (demo: Demo) => Promise<void>): Promise<void> {
+export async function withDemo(
+  scheduled: boolean,
+  stop: AbortSignal,
+  story: (demo: Demo) => Promise<void>,
+): Promise<void> {
   installRuntime('ERROR');
   const closers: (() => Promise<void>)[] = [];
   try {
@@ -37,7 +42,7 @@ export async function withDemo(options: { scheduled: boolean }, story: (demo: De
     const sandbox = await startSandbox({ model: demoModel(), warehouse, port: await freePort(2390) });
     closers.push(() => sandbox.close());
     const config = join(FOLDER, DEFAULT_CONFIG);
-    await writeFile(config, demoConfig({ warehouse: url, server: sandbox.url, ...options }));
+    await writeFile(config, demoConfig({ warehouse: url, server: sandbox.url, scheduled }));
     const services = await openServices(loadConfig(config), warehouse);
     closers.push(() => services.close());
     await installConfig(services);
@@ -45,12 +50,27 @@ export async function withDemo(options: { scheduled: boolean }, story: (demo: De
     const [port, ui] = [await freePort(7233), await freePort(8233)];
     const server = await startTemporal({ port, ui, dbFilename: resolve(FOLDER, 'temporal.db') });
     closers.push(() => server.teardown());
-    const temporal = { client: server.client, taskQueue: DEFAULT_TASK_QUEUE };
+    const temporal = { client: clientOf(server.address, stop), taskQueue: DEFAULT_TASK_QUEUE };
     await syncSchedules(temporal, services.config);
 
     const addresses = { temporal: server.address, ui: `http://${LOOPBACK}:${ui}`, simulator: sandbox.url, config };
-    await withWorker(services, temporal, { address: server.address }, () => story({ services, temporal, addresses }));
+    // Ctrl-C ends Temporal's server at once, so there is nobody left to finish an activity for.
+    const setup = { services, ...temporal, graceMs: 0 };
+    await withWorker(setup, { address: server.address }, () => story({ services, temporal, addresses }));
+  } catch (error) {
+    // Ctrl-C reaches Temporal's server too, so whatever fails after it is no news.
+    if (!stop.aborted) throw error;
   } finally {
     for (const close of closers.reverse()) await close();
   }
+}
+
+/** Stops retrying on Ctrl-C, after which the server is not coming back. */
+function clientOf(address: string, stop: AbortSignal): Client {
+  const usual = defaultGrpcRetryOptions();
+  const retry = makeGrpcRetryInterceptor({
+    ...usual,
+    retryableDecider: (attempt, status) => !stop.aborted && usual.retryableDecider(attempt, status),
+  });
+  return new Client({ connection: Connection.lazy({ address, interceptors: [retry] }) });
 }

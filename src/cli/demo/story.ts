@@ -8,7 +8,7 @@ import { raw } from '../../warehouse/sql.ts';
 import { keeperId } from '../../workflows/messages.ts';
 import { columns, type Output } from '../output.ts';
 import { describeWork, outcomeOf, PASS_WORKFLOW, type PassOutcome, startPass } from '../passes.ts';
-import { pause, untilAborted } from '../signals.ts';
+import { pause } from '../signals.ts';
 import type { Demo } from './setup.ts';
 
 interface Tally {
@@ -17,33 +17,30 @@ interface Tally {
   historyRows: number;
 }
 
-export async function runOnce(demo: Demo, output: Output, stop: AbortSignal): Promise<void> {
+export async function runOnce(demo: Demo, output: Output): Promise<void> {
   const pass = async (): Promise<void> => {
     const outcome = await outcomeOf(await startPass(demo.temporal, { database: DEMO_DATABASE }));
     if (outcome.problem) throw new Failure(outcome.problem.kind, outcome.problem.message);
     output.note(passLine(outcome));
   };
-  await untilStopped(demo, stop, async () => {
-    await pass();
-    await feed(demo.services.warehouse);
-    await pass();
-    const groups = await tally(demo);
-    const wrong = groups.filter((each) => each.cubeRows !== each.historyRows).map((each) => each.group);
-    output.result(
-      { cubeRows: sum(groups, (each) => each.cubeRows), historyRows: sum(groups, (each) => each.historyRows), groups },
-      columns(
-        groups.map(({ group, cubeRows, historyRows }) => [
-          group,
-          `${count(cubeRows, 'row')} in the cube`,
-          `${count(historyRows, 'row')} in the table`,
-        ]),
-      ),
-      wrong.length > 0
-        ? { kind: 'Failed', message: `The cube differs from the table in ${wrong.join(', ')}.` }
-        : undefined,
-    );
-  });
-  if (stop.aborted) throw new Failure('GaveUp', 'The demo was stopped before it had finished.');
+  await pass();
+  await feed(demo.services.warehouse);
+  await pass();
+  const groups = await tally(demo);
+  const wrong = groups.filter((each) => each.cubeRows !== each.historyRows).map((each) => each.group);
+  output.result(
+    { cubeRows: sum(groups, (each) => each.cubeRows), historyRows: sum(groups, (each) => each.historyRows), groups },
+    columns(
+      groups.map(({ group, cubeRows, historyRows }) => [
+        group,
+        `${count(cubeRows, 'row')} in the cube`,
+        `${count(historyRows, 'row')} in the table`,
+      ]),
+    ),
+    wrong.length > 0
+      ? { kind: 'Failed', message: `The cube differs from the table in ${wrong.join(', ')}.` }
+      : undefined,
+  );
 }
 
 export async function runLive(demo: Demo, output: Output, stop: AbortSignal): Promise<void> {
@@ -58,17 +55,9 @@ export async function runLive(demo: Demo, output: Output, stop: AbortSignal): Pr
     ]),
     `In the UI, send ${keeperId(temporal.taskQueue, DEMO_DATABASE)} the signal reprocess with the data "Orders".`,
   ]);
-  await untilStopped(demo, stop, async () => {
-    const since = new Date();
-    await startPass(temporal, { database: DEMO_DATABASE });
-    await Promise.all([keepFeeding(services.warehouse, stop), reportPasses(demo, output, since, stop)]);
-  });
-  output.note('Stopping.');
-}
-
-/** Ctrl-C reaches Temporal's server too, so whatever fails after it is no news. */
-async function untilStopped({ temporal }: Demo, stop: AbortSignal, work: () => Promise<void>): Promise<void> {
-  await Promise.race([untilAborted(stop), temporal.client.withAbortSignal(stop, work)]);
+  const since = new Date();
+  await startPass(temporal, { database: DEMO_DATABASE });
+  await Promise.all([keepFeeding(services.warehouse, stop), reportPasses(demo, output, since, stop)]);
 }
 
 /** Asks Temporal, so that passes from the schedule, the UI and signals all show. */
