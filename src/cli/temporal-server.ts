@@ -10,6 +10,8 @@ import { badInput } from '../common/failure.ts';
 
 export const LOOPBACK = '127.0.0.1';
 const SETTING = 'CUBEKEEPER_TEMPORAL_CLI';
+/** By default no timer or retry fires in under a second. */
+const PROMPT_TIMERS = 'history.timerProcessorMaxTimeShift="10ms"';
 const INSTALL_IT = `Install the Temporal CLI, and put it on PATH or name it in ${SETTING}`;
 
 /** The Temporal CLI: from the setting, else PATH, else conda-forge, else the SDK's own download. */
@@ -40,7 +42,13 @@ export async function startTemporal(
         startupTimeout: '60s',
         log: { format: 'pretty', level: 'never' },
         // The server shares our standard output, where its banner would break --json.
-        extraArgs: ['--output', 'none', ...pragmas.flatMap((pragma) => ['--sqlite-pragma', pragma])],
+        extraArgs: [
+          '--output',
+          'none',
+          ...pragmas.flatMap((pragma) => ['--sqlite-pragma', pragma]),
+          '--dynamic-config-value',
+          PROMPT_TIMERS,
+        ],
       },
     });
   } catch (error) {

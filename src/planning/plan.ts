@@ -132,10 +132,12 @@ export function nextChunk<T extends Unit>(queues: T[][]): T[] {
   const chunk: T[] = [];
   let rows = 0;
   for (const queue of queues) {
+    // Each commit reads the whole model, so thousands of small partitions must not mean hundreds of commits.
+    const most = Math.max(CHUNK_PARTITIONS, Math.ceil(queue.length / 3));
     let rebuilds = 0;
     for (const unit of queue.filter((each) => !each.alone)) {
       const loads = unit.puts.filter((put) => put.method === 'rebuild');
-      if (loads.length > 0 && (rebuilds >= CHUNK_PARTITIONS || rows >= CHUNK_ROWS)) continue;
+      if (loads.length > 0 && (rebuilds >= most || rows >= CHUNK_ROWS)) continue;
       chunk.push(unit);
       rebuilds += loads.length;
       rows += sum(loads, rowsToLoad);

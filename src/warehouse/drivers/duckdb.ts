@@ -10,6 +10,8 @@ import type { Sql, Value } from '../sql.ts';
 import { dbOver, type Result, transactionOn } from './driver.ts';
 
 const MEMORY = ':memory:';
+/** DuckDB would name the catalog after the file, and then could not tell it from a schema of that name. */
+const CATALOG = '"cubekeeper warehouse"';
 /** Two instances of one file would corrupt it, so everything in a process shares one. */
 const files = new Map<string, Database>();
 
@@ -23,6 +25,7 @@ class Database {
   async connected<T>(work: (execute: (statement: Sql) => Promise<Result>) => Promise<T>): Promise<T> {
     const connection = await (await (this.instance ??= this.open())).connect();
     try {
+      await connection.run(`USE ${CATALOG}`);
       return await work(async (statement) => {
         const { text, values } = statement.render((position) => `$${position}`);
         const reader = await interruptible(
@@ -52,9 +55,9 @@ class Database {
 
   private async open(): Promise<DuckDBInstance> {
     try {
-      const instance = await DuckDBInstance.create(this.path, { autoinstall_known_extensions: 'false' });
+      const instance = await DuckDBInstance.create(MEMORY, { autoinstall_known_extensions: 'false' });
       const connection = await instance.connect();
-      await connection.run("SET GLOBAL TimeZone = 'UTC'");
+      await connection.run(`SET GLOBAL TimeZone = 'UTC'; ATTACH '${this.path.replaceAll("'", "''")}' AS ${CATALOG}`);
       connection.closeSync();
       return instance;
     } catch (error) {
