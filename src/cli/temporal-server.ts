@@ -10,8 +10,12 @@ import { badInput } from '../common/failure.ts';
 
 export const LOOPBACK = '127.0.0.1';
 const SETTING = 'CUBEKEEPER_TEMPORAL_CLI';
-/** By default no timer or retry fires in under a second. */
-const PROMPT_TIMERS = 'history.timerProcessorMaxTimeShift="10ms"';
+/** By default each task waits up to 50 ms for the next poll, and no timer fires in under a second. */
+const PROMPT = [
+  'history.transferProcessorMaxPollRPS=1000',
+  'history.timerProcessorMaxPollRPS=1000',
+  'history.timerProcessorMaxTimeShift="10ms"',
+];
 const INSTALL_IT = `Install the Temporal CLI, and put it on PATH or name it in ${SETTING}`;
 
 /** The Temporal CLI: from the setting, else PATH, else conda-forge, else the SDK's own download. */
@@ -22,11 +26,11 @@ export async function findTemporal(): Promise<EphemeralServerExecutable> {
   return path ? { type: 'existing-path', path } : { type: 'cached-download' };
 }
 
-/** A development server on loopback. `ui` is the UI's port, or `true` for `port` + 1000. */
+/** A development server on loopback. `ui` is the UI's port, or `true` for `port` + 1000. `stock` leaves it untuned. */
 export async function startTemporal(
-  options: { port?: number; ui?: boolean | number; dbFilename?: string } = {},
+  options: { port?: number; ui?: boolean | number; dbFilename?: string; stock?: boolean } = {},
 ): Promise<TestWorkflowEnvironment> {
-  const { port, ui, dbFilename } = options;
+  const { port, ui, dbFilename, stock } = options;
   const executable = await findTemporal();
   // Write-ahead logging halves the time that a pass spends in a server with its state on disk.
   const pragmas = dbFilename ? ['journal_mode=WAL', 'synchronous=NORMAL'] : [];
@@ -46,8 +50,7 @@ export async function startTemporal(
           '--output',
           'none',
           ...pragmas.flatMap((pragma) => ['--sqlite-pragma', pragma]),
-          '--dynamic-config-value',
-          PROMPT_TIMERS,
+          ...(stock ? [] : PROMPT).flatMap((setting) => ['--dynamic-config-value', setting]),
         ],
       },
     });
