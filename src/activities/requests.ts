@@ -27,7 +27,7 @@ import { type Catalogue, objectTypeOf, type Order, orderFor } from './orders.ts'
 import { databasesFor } from './selection.ts';
 import type { Services } from './services.ts';
 
-export type NewRequest = Omit<Request, 'id' | 'database'> & Partial<Request>;
+export type NewRequest = Omit<Request, 'id' | 'database' | 'signal'> & { id?: string; database?: string };
 
 /** Names are checked by the pass that takes it up, which answers an unknown one with code 2. */
 export async function fileRequest(services: Services, request: NewRequest): Promise<{ id: string; database: string }> {
@@ -91,6 +91,9 @@ export async function takeUpRequests(
       const standing = ledger.state.ordered[id];
       if (!standing || standing === 'Indexes' || type === 'Full') ledger.state.ordered[id] = type;
     }
+    for (const id of Object.keys(ledger.state.ordered)) {
+      if (!model.dimensions.some((each) => each.id === id)) delete ledger.state.ordered[id];
+    }
     ledger.state.reindex = unique([...ledger.state.reindex, ...accepted.flatMap((order) => order.reindex)]);
     await saveDatabaseLedger(tx, pass.database, ledger);
     await markStale(
@@ -119,8 +122,8 @@ export async function answerClaimed(
   state: DatabaseState,
 ): Promise<void> {
   const neverBegan = result.asOf === undefined;
-  const answers = (await openRequests(tx, result.database)).flatMap(({ id, scope }) => {
-    if (!scope && !neverBegan) return [];
+  const answers = (await openRequests(tx, result.database)).flatMap(({ id, scope, signal }) => {
+    if (!scope && (!neverBegan || (signal && result.problem?.kind !== 'BadInput'))) return [];
     const own = (scope?.groups ?? []).flatMap((key) => groups.get(key) ?? []);
     const failedDimension = scope?.dimensions.map((each) => state.dimensionsFailed[each]).find(Boolean);
     const problem =

@@ -13,6 +13,7 @@ export interface KeeperState {
   waiting: string[];
   /** Signals that are not yet in the request table. */
   inbox: Request[];
+  inboxBytes: number;
   /** The request table may hold something to do. */
   wanted: boolean;
   /** Complete passes in a row that could not reach a server, and when to try the next. */
@@ -22,13 +23,14 @@ export interface KeeperState {
   notes: string[];
 }
 
-/** Keeps the state well inside one payload while the warehouse is down. */
-const MOST_UNFILED = 10_000;
+/** In bytes. Keeps the state inside one payload while the warehouse is down. */
+const INBOX_LIMIT = 1_800_000;
+const UNNAMED = 'signal-';
 const MOST_NOTES = 8;
 const LONGEST_RECOVERY = 10;
 
 export function initialState(given: Partial<KeeperState> & { database: string }): KeeperState {
-  return { paused: false, waiting: [], inbox: [], wanted: false, outages: 0, notes: [], ...given };
+  return { paused: false, waiting: [], inbox: [], inboxBytes: 0, wanted: false, outages: 0, notes: [], ...given };
 }
 
 export function note(state: KeeperState, message: string): void {
@@ -38,17 +40,28 @@ export function note(state: KeeperState, message: string): void {
 /** `freshId` is for a signal without an ID, so that filing it twice does no harm. */
 export function acceptReprocess(state: KeeperState, typed: unknown, freshId: string): void {
   try {
-    const { id = freshId, measureGroup, partition, cube, from, to } = readReprocess(typed);
+    const { id = UNNAMED + freshId, measureGroup, partition, cube, from, to } = readReprocess(typed);
     const object = partition
       ? { objectType: 'partition', objectName: partition, measureGroup }
       : { objectType: 'measure group', objectName: measureGroup };
-    if (state.inbox.length >= MOST_UNFILED)
-      throw new Failure('Busy', `${MOST_UNFILED} signals already wait for the warehouse.`);
-    state.inbox.push({ id, database: state.database, ...object, cube, from, to, processType: 'Full' });
+    const request = { id, database: state.database, ...object, cube, from, to };
+    if (state.inboxBytes > INBOX_LIMIT)
+      throw new Failure('Busy', `${state.inbox.length} already wait for the warehouse.`);
+    state.inbox.push(request);
+    state.inboxBytes += bytesOf(request);
   } catch (error) {
     if (!(error instanceof Failure)) throw error;
     note(state, `A reprocess signal was refused: ${error.message}`);
   }
+}
+
+const bytesOf = (value: unknown): number => new TextEncoder().encode(JSON.stringify(value)).length;
+
+/** Takes out the first `filed` signals. Of equal ones without an ID, the last stands for all. */
+export function tidyInbox(state: KeeperState, filed: number): void {
+  const keyOf = ({ id, ...rest }: Request): string => (id.startsWith(UNNAMED) ? JSON.stringify(rest) : id);
+  state.inbox = [...new Map(state.inbox.slice(filed).map((request) => [keyOf(request), request])).values()];
+  state.inboxBytes = bytesOf(state.inbox);
 }
 
 export function acceptRelease(

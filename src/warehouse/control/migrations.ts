@@ -39,7 +39,8 @@ function controlTables(dialect: Dialect): string[] {
       `id ${key} NOT NULL DEFAULT ${uuid} PRIMARY KEY, database_name ${key} NOT NULL, object_type ${key} NOT NULL,
        object_name ${key} NOT NULL, cube_name ${key}, measure_group_name ${key}, process_type ${key},
        from_date ${key}, to_date ${key}, status ${key} NOT NULL DEFAULT 'queued', return_code ${integer},
-       message ${text}, requested_at ${now}, answered_at ${instant}, scope ${text}`,
+       message ${text}, requested_at ${now}, answered_at ${instant}, scope ${text},
+       is_signal ${flag(false)}`,
     ),
     // DuckDB turns an update of an indexed column into a delete and an insert.
     ...(dialect.name === 'duckdb' ? [] : [index('request', 'status')]),

@@ -18,6 +18,8 @@ export interface Request {
   processType?: string;
   from?: string;
   to?: string;
+  /** Nobody waits for a signal's answer, so it outlasts an outage instead of failing. */
+  signal?: boolean;
 }
 
 /** What must succeed for a request to be done. */
@@ -39,7 +41,9 @@ export interface Answer {
 }
 
 type Row = Record<'id' | 'database_name' | 'object_type' | 'object_name', string> &
-  Record<'cube_name' | 'measure_group_name' | 'process_type' | 'from_date' | 'to_date' | 'scope', string | null>;
+  Record<'cube_name' | 'measure_group_name' | 'process_type' | 'from_date' | 'to_date' | 'scope', string | null> & {
+    is_signal: boolean;
+  };
 
 /** A request whose ID is already there is left out. */
 export async function insertRequests(tx: Db, requests: Request[]): Promise<void> {
@@ -65,6 +69,7 @@ export async function insertRequests(tx: Db, requests: Request[]): Promise<void>
       process_type: request.processType,
       from_date: request.from,
       to_date: request.to,
+      is_signal: request.signal ?? false,
     }));
   await insertRows(tx, 'cubekeeper.request', rows);
 }
@@ -87,6 +92,7 @@ export async function openRequests(db: Db, database?: string): Promise<OpenReque
       processType: given(row.process_type),
       from: given(row.from_date),
       to: given(row.to_date),
+      signal: row.is_signal,
       scope: row.scope ? (JSON.parse(row.scope) as Scope) : undefined,
     }));
 }
