@@ -10,7 +10,7 @@ import { type Layout, rollingLayout, singleLayout } from '../planning/layout.ts'
 import { type GroupLedger, leftovers, shortcutGuard } from '../planning/ledger.ts';
 import { lookback } from '../planning/lookback.ts';
 import { outline, type Situation } from '../planning/outline.ts';
-import { establishOwnership, type Ownership, type Piece } from '../planning/ownership.ts';
+import { establishOwnership, type Ownership } from '../planning/ownership.ts';
 import { rowsToLoad, type StaleRange, type Unit } from '../planning/plan.ts';
 import { planUnits } from '../planning/planner.ts';
 import { END, EVERYTHING, point } from '../planning/ranges.ts';
@@ -21,7 +21,8 @@ import type { ListedRow } from '../warehouse/control/listed.ts';
 import type { Batch } from '../warehouse/control/seal.ts';
 import type { Source } from '../warehouse/source.ts';
 import type { Pass } from '../workflows/messages.ts';
-import { countRows, planListedGroup } from './listed.ts';
+import { checkAdoptions } from './adoption.ts';
+import { planListedGroup } from './listed.ts';
 import type { Services } from './services.ts';
 import { signatureOf, type Subject, templateOf, uncorrectable } from './subject.ts';
 
@@ -38,6 +39,12 @@ export interface Draft {
   ledger: GroupLedger;
   warnings: string[];
   listed?: ListedRow[];
+}
+
+interface Planned {
+  units: Unit[];
+  listed?: ListedRow[];
+  warnings?: string[];
 }
 
 export const settingsChanged = ({ installed, ledger }: Subject): boolean =>
@@ -73,8 +80,12 @@ export async function draftPlan(services: Services, subject: Subject, occasion: 
   const { settings } = installed;
   const audit =
     occasion.audit && source ? auditStep(ledger.records, ledger.auditCursor, services.limits.auditRows) : undefined;
-  const { units, listed }: { units: Unit[]; listed?: ListedRow[] } = source
-    ? { units: await planRanges(services, subject, source, occasion, audit?.stale ?? []) }
+  const {
+    units,
+    listed,
+    warnings = [],
+  }: Planned = source
+    ? await planRanges(services, subject, source, occasion, audit?.stale ?? [])
     : await planListedGroup(services.warehouse, installed, subject);
   const partitions = countAfter(group.partitions, units);
   if (units.length > 0) ensureWithinLimit(partitions, group.capabilities.partitionLimit);
@@ -99,7 +110,7 @@ export async function draftPlan(services: Services, subject: Subject, occasion: 
       settings: digest(settings),
       asOf: occasion.asOf,
     },
-    warnings: warningsFor(subject, group, partitions),
+    warnings: [...warnings, ...warningsFor(subject, group, partitions)],
     listed,
   };
 }
@@ -110,7 +121,7 @@ async function planRanges(
   source: Source,
   occasion: Occasion,
   audit: StaleRange[],
-): Promise<Unit[]> {
+): Promise<Planned> {
   const {
     installed: { settings },
     ledger,
@@ -139,6 +150,7 @@ async function planRanges(
   // A trigger may have given the batch's rows other dates than its copy shows.
   const compares = settings.lookback ?? (!settings.staging || occasion.batch?.faithful === false);
   const since = Math.min(occasion.asOf, ledger.asOf ?? Infinity);
+  const { misdescribed, warnings } = await checkAdoptions(services.warehouse, source, ownership.pieces);
 
   const situation: Situation = {
     ...ownership,
@@ -152,7 +164,7 @@ async function planRanges(
       ...(appendable ? [] : incoming.map((cell) => sealed(point(cell.tick)))),
       ...(settingsChanged(subject) ? [EVERYTHING] : []),
       ...(compares ? [lookback(source.calendar, settings.lookback, since, ledger.records)] : []),
-      ...(await misdescribed(services, source, ownership.pieces)),
+      ...misdescribed,
     ],
     queryFor: (range) => source.queryFor(range),
     sliceFor: (slot) => sliceOf(slot.period, settings.slice ?? {}),
@@ -160,37 +172,21 @@ async function planRanges(
   const shape = outline(situation);
   const cells = shape.survey.ranges.length > 0 ? await source.survey(shape.survey.ranges, fine) : [];
   const unmoved = occasion.dry ? incoming.filter((cell) => shape.survey.touches(point(cell.tick))) : [];
-  return planUnits(
+  const limited = group.capabilities.partitionLimit !== undefined;
+  // In the schema's order a merge frees its sources' places only after every Create.
+  const noMerge = occasion.quirks.noMerge || (limited && occasion.quirks.schemaOrder);
+  const units = planUnits(
     {
       ...situation,
       cells: [...cells, ...unmoved].sort((a, b) => a.tick - b.tick),
       prefix: settings.prefix ?? group.name,
       batchQueryFor: (range) => source.batchQueryFor(copy!, range),
-      canMerge: source.appendable && group.capabilities.merge && !occasion.quirks.noMerge,
-      atomic: group.capabilities.partitionLimit !== undefined,
+      canMerge: source.appendable && group.capabilities.merge && !noMerge,
+      atomic: limited,
     },
     shape,
   );
-}
-
-/** A partition is adopted as it stands only if its own query returns as many rows as the stated range holds. */
-async function misdescribed({ warehouse }: Services, source: Source, pieces: Piece[]): Promise<StaleRange[]> {
-  const stale: StaleRange[] = [];
-  for (const {
-    query,
-    mark: { from, to },
-  } of pieces.filter((piece) => piece.adopting && piece.processed)) {
-    const held = query === undefined ? (await source.sums([EVERYTHING], [])).rows : await countRows(warehouse, query);
-    const wanted = (await source.sums([{ from, to }], [])).rows;
-    if (held !== undefined && held !== wanted) {
-      stale.push({
-        from,
-        to,
-        reason: `its own query returns ${count(held, 'row')}, and the adopted range has ${wanted}`,
-      });
-    }
-  }
-  return stale;
+  return { units, warnings };
 }
 
 function warningsFor(subject: Subject, group: Group, partitions: number): string[] {

@@ -44,7 +44,7 @@ async function queryOf(db: Db, { table, query }: SourceTable): Promise<string | 
 }
 
 /** A data source view quotes names in brackets. */
-function requoted(dialect: Dialect, query: string): string {
+export function requoted(dialect: Dialect, query: string): string {
   return tokenize(MSSQL, query)
     .filter((token) => token.kind === 'name')
     .reduceRight(

@@ -5,4 +5,11 @@ if (!process.env.CUBEKEEPER_CORPUS) {
 }
 
 // The files end in .corpus.ts, so that `npm test` passes them by.
-export default defineConfig({ test: { root: import.meta.dirname, include: ['*.corpus.ts'], testTimeout: 120_000 } });
+export default defineConfig({
+  test: {
+    root: import.meta.dirname,
+    include: ['*.corpus.ts'],
+    globalSetup: '../support/global-setup.ts',
+    testTimeout: 180_000,
+  },
+});

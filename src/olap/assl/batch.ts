@@ -17,7 +17,7 @@ export function batchOf(model: Model, changes: Changes): XmlElement | undefined 
   const reloaded = changes.dimensions.filter(({ type }) => type === 'Full');
   const unprocessed = new Set(reloaded.flatMap(({ dimension }) => dimension.usedBy.map(keyOf)));
   const groups = oncePerGroup(changes.groups).map((each) => {
-    const commands = groupCommands(model, each);
+    const commands = groupCommands(model, each, changes.schemaOrder);
     if (commands.bindings.length > 0 && unprocessed.has(keyOf(each.group))) {
       const why = 'a ProcessFull of its dimension would empty the partitions that it appends to';
       throw new Failure('Failed', `Nothing was sent for ${groupLabel(each.group)}, because ${why}.`);

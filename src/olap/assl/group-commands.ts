@@ -35,7 +35,11 @@ interface Processing {
 
 const ID_LIMIT = 100;
 
-export function groupCommands(model: Model, { group, template, puts, drops, process }: GroupChanges): GroupCommands {
+export function groupCommands(
+  model: Model,
+  { group, template, puts, drops, process }: GroupChanges,
+  schemaOrder = false,
+): GroupCommands {
   const parent = { DatabaseID: model.id, CubeID: group.cubeId, MeasureGroupID: group.id };
   const path = (id: string): PartitionPath => ({ ...parent, PartitionID: id });
   const sources = dataSourcesOf(model);
@@ -75,13 +79,18 @@ export function groupCommands(model: Model, { group, template, puts, drops, proc
     if (into && heir?.method !== 'merge' && heir?.method !== 'rebuild') unsafe(`the rows of "${name}" would be lost`);
     leaving.set(existing(name), heir?.method === 'merge' ? heir : undefined);
   }
-  for (const [{ id }, heir] of leaving) if (!heir) commands.deletes.push(deleteCommand(path(id)));
+  const unwanted = [...leaving].flatMap(([{ id }, heir]) => (heir ? [] : [id]));
+  // The schema puts Create before Delete, so at the edition's limit a new partition takes over an unwanted one's ID.
+  const room = (schemaOrder ? (group.capabilities.partitionLimit ?? Infinity) : Infinity) - group.partitions.length;
 
   for (const put of puts) {
     const { name } = put.mark;
     if (put.method === 'rebuild' && !byName.has(fold(name))) {
-      const id = freeId(name, takenIds);
-      commands.creates.push(createCommand(parent, cloned(templateDefinition(), id, put, sources)));
+      const reused = commands.creates.length < room ? undefined : unwanted.pop();
+      const id = reused ?? freeId(name, takenIds);
+      const clone = cloned(templateDefinition(), id, put, sources);
+      if (reused) commands.alters.push(alterCommand(path(id), clone));
+      else commands.creates.push(createCommand(parent, clone));
       processing.set(id, rebuilding(put));
       continue;
     }
@@ -124,6 +133,7 @@ export function groupCommands(model: Model, { group, template, puts, drops, proc
     if (index && load !== 'Full' && load !== 'Clear') commands.indexes.push(processCommand(path(id), 'Indexes'));
   }
 
+  commands.deletes = unwanted.map((id) => deleteCommand(path(id)));
   if (commands.deletes.length > 0 && commands.deletes.length === group.partitions.length) {
     if (commands.creates.length === 0) unsafe('it would be left without a partition');
     commands.lastDelete = commands.deletes.pop();
