@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { buildModel } from '../../src/sandbox/model-builder.ts';
 import { group, type Shop, shopSpec, shopTables, startShop, unchecked } from '../support/shop.ts';
+import { WAREHOUSES } from '../support/warehouses.ts';
 
 const asOf = '2026-03-10T12:00';
 const MONTHLY = { by: 'sold_at', grain: 'month' };
@@ -62,16 +63,22 @@ describe('adopts', () => {
     await shop.expectEqual('Orders');
   });
 
-  test.each([
-    ['a wrong boundary', { to: '2026-01-15' }, { from: '2026-01-16' }],
-    ['swapped ranges of equal size', { from: '2026-02', to: '2026-02' }, { from: '2026-01', to: '2026-01' }],
-  ])('rebuilds partitions described with %s, although the totals match', async (_, jan, feb) => {
-    const shop = await liveShop({
-      adopts: [
-        { ...ADOPTS[0], ...jan },
-        { ...ADOPTS[1], ...feb },
-      ],
-    });
+  test('rebuilds partitions described with a wrong boundary, although the totals match', async () => {
+    const adopts = [
+      { ...ADOPTS[0], to: '2026-01-15' },
+      { ...ADOPTS[1], from: '2026-01-16' },
+    ];
+    const shop = await liveShop({ adopts });
+    expect(await rowsLoadedBy(shop)).toBe(4);
+    await shop.expectEqual('Orders');
+  });
+
+  test.each(WAREHOUSES)('rebuilds partitions of equal size whose ranges are swapped, on $name', async (warehouse) => {
+    const adopts = [
+      { ...ADOPTS[0], name: 'Feb' },
+      { ...ADOPTS[1], name: 'Jan' },
+    ];
+    const shop = await liveShop({ adopts }, { warehouse });
     expect(await rowsLoadedBy(shop)).toBe(4);
     await shop.expectEqual('Orders');
   });
