@@ -18,6 +18,7 @@ import {
   initialState,
   type KeeperState,
   note,
+  tidyInbox,
 } from './keeper-state.ts';
 import { masterRefresh } from './master.ts';
 import type { Pace } from './messages.ts';
@@ -127,17 +128,18 @@ class Keeper {
   /** Moves signals to the request table. While that is out of reach, they stay here. */
   async file(): Promise<void> {
     const { state } = this;
-    for (let left = state.inbox.length; left > 0; left -= FILED_AT_ONCE) {
+    for (let left = state.inbox.length; left > 0 && state.inbox.length > 0; left -= FILED_AT_ONCE) {
       const requests = state.inbox.slice(0, FILED_AT_ONCE);
       try {
-        await brief(this.pace).fileRequests(requests);
+        await brief(this.pace).fileRequests(requests.map((each) => ({ ...each, processType: 'Full', signal: true })));
       } catch (error) {
         if (isCancellation(error)) throw error;
         note(state, `Signals are kept until they can be filed: ${problemOf(error).message}`);
+        tidyInbox(state, 0);
         this.fileAt = Date.now() + this.pace.recoveryMs;
         return;
       }
-      state.inbox.splice(0, requests.length);
+      tidyInbox(state, requests.length);
       state.wanted = true;
     }
   }
