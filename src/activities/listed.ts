@@ -3,17 +3,30 @@ import { failureIn, ifPossible } from '../common/classify.ts';
 import { badInput } from '../common/failure.ts';
 import { fold } from '../common/text.ts';
 import type { Group } from '../olap/olap.ts';
+import { type Fingerprint, sameFingerprint } from '../planning/fingerprint.ts';
 import type { GroupLedger } from '../planning/ledger.ts';
-import { type Counts, duePartitions, type ListedPartition, planListed } from '../planning/listed.ts';
+import {
+  type Binding,
+  bindingKey,
+  bindingOf,
+  duePartitions,
+  type ListedContents,
+  type ListedPartition,
+  planListed,
+  type Readings,
+} from '../planning/listed.ts';
 import { FORBIDDEN_IN_NAMES, MAX_NAME_LENGTH } from '../planning/names.ts';
+import { holdsNothing } from '../planning/ownership.ts';
 import { PARTITION_PROCESS_TYPES, type Unit } from '../planning/plan.ts';
 import { processTypeOf } from '../planning/process-type.ts';
 import type { InstalledGroup } from '../warehouse/control/groups.ts';
 import { type ListedRow, readListed } from '../warehouse/control/listed.ts';
 import type { StaleMark } from '../warehouse/control/stale.ts';
 import type { Db } from '../warehouse/db.ts';
-import { overQuery, unquote } from '../warehouse/query-text.ts';
+import { overQuery } from '../warehouse/query-text.ts';
+import { fingerprintFrom, rowHash, type Totals, totalsOf } from '../warehouse/row-hash.ts';
 import { raw } from '../warehouse/sql.ts';
+import { partsOf } from '../warehouse/tables.ts';
 
 export async function planListedGroup(
   db: Db,
@@ -21,25 +34,63 @@ export async function planListedGroup(
   { group, ledger, marks }: { group: Group; ledger: GroupLedger; marks: StaleMark[] },
 ): Promise<{ units: Unit[]; listed: ListedRow[] }> {
   const listed = await readListed(db, installed);
+  const rows = listedPartitions(listed, group);
+  const input = { rows, partitions: group.partitions, ledger, takeover: installed.settings, requests: marks };
+  const due = duePartitions(input);
+  const readings: Readings = new Map();
+  for (const { row, type } of due) {
+    // In another data source the same query may return other rows than it does in the warehouse.
+    if (!row.addQuery || row.settings.dataSource || type === 'Indexes' || type === 'Clear') continue;
+    const total = await fingerprintOf(db, selectOf(db, bindingOf(row)));
+    const added = type === 'Add' ? await fingerprintOf(db, row.addQuery) : undefined;
+    if (total) readings.set(row, { total, added });
+  }
+  return { units: planListed(input, due, readings), listed };
+}
+
+/** One bad row stops the group, since the others may count on it. */
+export function listedPartitions(listed: ListedRow[], group: Group): ListedPartition[] {
   const existing = new Set(group.partitions.map((partition) => fold(partition.name)));
   const seen = new Set<string>();
-  const rows = listed.map((row) => {
+  const readers = new Map<string, string>();
+  return listed.map((row) => {
     try {
       if (seen.has(fold(row.name))) throw badInput('it is listed twice. Delete one row.');
       seen.add(fold(row.name));
-      return partitionOf(row, existing.has(fold(row.name)));
+      const partition = partitionOf(row, existing.has(fold(row.name)));
+      if (partition.requiresDrop || partition.processType === 'Clear' || holdsNothing(partition)) return partition;
+      const source = `${fold(partition.settings.dataSource ?? '')}/${bindingKey(bindingOf(partition))}`;
+      const twin = readers.get(source);
+      if (twin) throw badInput(`it reads the same rows as "${twin}", which would count them twice. Change one.`);
+      readers.set(source, partition.name);
+      return partition;
     } catch (error) {
       throw failureIn(`listed partition "${row.name}"`, error);
     }
   });
-  const input = { rows, partitions: group.partitions, ledger, takeover: installed.settings, requests: marks };
-  const due = duePartitions(input);
-  const counts: Counts = new Map();
-  for (const { row } of due.filter((each) => each.row.addQuery && each.row.query)) {
-    const [total, added] = [await countRows(db, row.query), await countRows(db, row.addQuery!)];
-    if (total !== undefined && added !== undefined) counts.set(row, { total, added });
-  }
-  return { units: planListed(input, due, counts), listed };
+}
+
+export function selectOf({ dialect }: Db, { query = '', table }: Binding): string {
+  return table ? `SELECT * FROM ${dialect.quote(table.schema)}.${dialect.quote(table.name)}` : query;
+}
+
+/** Whether the queries still return what they did before the load, which then read just that. */
+export async function readAsRecorded(db: Db, binding: Binding, record: ListedContents): Promise<boolean> {
+  const returns = async (query: string, expected: Fingerprint): Promise<boolean> => {
+    const now = await fingerprintOf(db, query);
+    return now !== undefined && sameFingerprint(now, expected);
+  };
+  const { added } = record;
+  return (await returns(selectOf(db, binding), record)) && (!added || (await returns(added.query, added)));
+}
+
+function fingerprintOf(db: Db, query: string): Promise<Fingerprint | undefined> {
+  const run = async (): Promise<Fingerprint> => {
+    const totals = totalsOf(db.dialect, rowHash(db.dialect, await db.columns(query)));
+    const statement = overQuery(db.dialect, query, (from) => `SELECT ${totals} FROM ${from}`);
+    return fingerprintFrom((await db.query<Totals>(raw(statement)))[0]!);
+  };
+  return ifPossible(run());
 }
 
 /** Unset where the query does not run in the warehouse: it may be for another data source. */
@@ -62,7 +113,9 @@ function partitionOf(row: ListedRow, exists: boolean): ListedPartition {
   if (query && /&(lt|gt);/.test(query.replace(/'[^']*'/g, ''))) {
     throw badInput('its query holds &lt; or &gt;. Store plain SQL: cubekeeper escapes it for XML.');
   }
-  const [tableName, schema = 'dbo'] = (table?.match(/\[[^\]]*\]|"[^"]*"|[^.]+/g) ?? []).map(unquote).reverse();
+  const [tableName, schema = 'dbo', database] = partsOf(table ?? '').reverse();
+  if (database !== undefined) throw badInput('source_table names a database. Write schema.table, and set data_source.');
+  if (Number(row.estimated_rows) < 0) throw badInput('estimated_rows is negative. Give a row count, or NULL.');
   return {
     name,
     query: query ?? '',

@@ -31,7 +31,7 @@ export async function compareCount(olap: Olap, { group, ledger }: Subject): Prom
 export async function compareTotals(
   olap: Olap,
   { group }: Subject,
-  source: Source,
+  source: Pick<Source, 'outputColumns' | 'sums'>,
   ranges: Range[],
 ): Promise<Comparison[]> {
   const columnOf = (measure: Measure): string | undefined => {

@@ -3,8 +3,9 @@ import { classify } from '../common/classify.ts';
 import { count, fold } from '../common/text.ts';
 import { combine, sameFingerprint } from '../planning/fingerprint.ts';
 import type { GroupLedger, Tally, Verdict } from '../planning/ledger.ts';
-import { COUNTED } from '../planning/listed.ts';
+import type { BoundPartition, ListedContents } from '../planning/listed.ts';
 import { isOurs } from '../planning/ownership.ts';
+import type { LoadRecord } from '../planning/plan.ts';
 import { END, EVERYTHING, type Range, RangeSet } from '../planning/ranges.ts';
 import { inEpoch } from '../warehouse/control/epoch.ts';
 import { saveLedgers } from '../warehouse/control/group-ledger.ts';
@@ -14,7 +15,7 @@ import { markStale, type StaleMark } from '../warehouse/control/stale.ts';
 import type { Db } from '../warehouse/db.ts';
 import type { Source } from '../warehouse/source.ts';
 import type { GroupTask } from '../workflows/messages.ts';
-import { countRows } from './listed.ts';
+import { readAsRecorded } from './listed.ts';
 import type { Services } from './services.ts';
 import { installedGroup, readSubject, signatureOf, type Subject } from './subject.ts';
 import { compareCount, compareTotals, type Comparison, describeDifferences, totalsAreOurs } from './totals.ts';
@@ -138,19 +139,18 @@ async function movedSince(source: Source, ledger: GroupLedger, ranges: Range[]):
   return moved;
 }
 
-/** A listed partition's count was read before its load. If it has moved since, the next Add cannot rest on it. */
+/** A listed partition's fingerprint was read before its load. If it has moved since, the next Add cannot rest on it. */
 async function checkAppends({ warehouse }: Services, { ledger, group }: Subject): Promise<Finding> {
   const loaded = new Map(ledger.unverified.map((each) => [fold(each.name), each.method]));
-  const queries = new Map(group.partitions.map((partition) => [fold(partition.name), partition.query ?? '']));
+  const bindings = new Map(group.partitions.map(({ name, binding }: BoundPartition) => [fold(name), binding]));
   const stale: Finding['stale'] = [];
-  const records = [];
+  const records: (LoadRecord & ListedContents)[] = [];
   for (const record of ledger.records) {
     const method = loaded.get(fold(record.name));
-    const moved =
-      method &&
-      record.checksum === COUNTED &&
-      (await countRows(warehouse, queries.get(fold(record.name)) ?? '')) !== record.rows;
-    records.push(moved ? { ...record, checksum: '0' } : record);
+    const contents: ListedContents = record;
+    const binding = bindings.get(fold(record.name)) ?? {};
+    const moved = method && contents.measured && !(await readAsRecorded(warehouse, binding, contents));
+    records.push(moved ? { ...record, measured: false } : record);
     if (moved && method === 'append') stale.push({ ...EVERYTHING, partition: record.name, processType: 'Full' });
   }
   return { verdict: { again: stale.length > 0 }, stale, ledger: { records } };

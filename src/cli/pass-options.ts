@@ -12,14 +12,18 @@ export interface PassOptions extends GlobalOptions, Omit<PassInput, 'measureGrou
   group?: string[];
 }
 
-export function addPassOptions(command: Command): Command {
+export function addSelectionOptions(command: Command): Command {
   return command
     .option('--database <name>', 'only this database')
     .option('--cube <name>', 'only this cube')
     .option('--group <name>', 'only this measure group; may be repeated', (name, all?: string[]) => [
       ...(all ?? []),
       name,
-    ])
+    ]);
+}
+
+export function addPassOptions(command: Command): Command {
+  return addSelectionOptions(command)
     .option('--as-of <time>', "take this as the present, in the database's time zone unless it has an offset")
     .option('--audit', 'compare every period with the table, however old')
     .option('--confirm-drop', 'let retention drop far more than usual');

@@ -1,8 +1,10 @@
 // The planner for partitions that ETL lists by name. It knows no ranges, so it trusts the list not to overlap.
 import { fold } from '../common/text.ts';
+import { combine, type Fingerprint, sameFingerprint } from './fingerprint.ts';
 import type { GroupLedger } from './ledger.ts';
 import { holdsNothing, named, refuseStrangers, type Takeover } from './ownership.ts';
 import {
+  type Contents,
   fuse,
   type ObservedPartition,
   type PartitionProcessType,
@@ -13,8 +15,24 @@ import {
 import { EVERYTHING } from './ranges.ts';
 
 export const LISTED = 'listed';
-/** In place of a checksum: the record's row count was read from the partition's query, so an append can be checked. */
-export const COUNTED = '1';
+
+/** What a partition reads. Neither is set for a binding of another kind. */
+export interface Binding {
+  query?: string;
+  table?: PartitionSettings['table'];
+}
+
+export interface BoundPartition extends ObservedPartition {
+  /** With a binding to the data source view followed to its table or named query. */
+  binding?: Binding;
+}
+
+export interface ListedContents extends Contents {
+  /** The fingerprint was read from the partition's query, so an append can rest on it. */
+  measured?: boolean;
+  /** What `add_query` returned before the last append. */
+  added?: Fingerprint & { query: string };
+}
 
 export interface ListedPartition {
   name: string;
@@ -46,14 +64,21 @@ export interface Due {
   alone: boolean;
 }
 
-/** Rows of the partition's query, and of its `add_query`. */
-export type Counts = Map<ListedPartition, { total: number; added: number }>;
+/** The fingerprints of the partition's query, and of its `add_query`. */
+export type Readings = Map<ListedPartition, { total: Fingerprint; added?: Fingerprint }>;
 
 const byName = <T extends { name: string }>(items: T[]): Map<string, T> =>
   new Map(items.map((item) => [fold(item.name), item]));
-const plain = (query = ''): string => query.replaceAll('\r', '').trim();
-const redefines = (row: ListedPartition, partition: ObservedPartition): boolean =>
-  plain(row.query) !== plain(partition.query);
+
+export const bindingOf = ({ query, settings: { table } }: ListedPartition): Binding => (table ? { table } : { query });
+
+/** The same for two bindings that read the same. */
+export function bindingKey({ query = '', table }: Binding = {}): string {
+  return table ? `${fold(table.schema)}.${fold(table.name)}` : query.replaceAll('\r', '').trim();
+}
+
+const redefines = (row: ListedPartition, { binding }: BoundPartition): boolean =>
+  bindingKey(bindingOf(row)) !== bindingKey(binding);
 
 /** The partitions to create or process, and how. */
 export function duePartitions({ rows, partitions, ledger, requests }: ListedInput): Due[] {
@@ -73,7 +98,7 @@ export function duePartitions({ rows, partitions, ledger, requests }: ListedInpu
     const alone = earlier !== undefined && (earlier.unit.alone || earlier.unit.failure !== undefined);
     const due = (type: PartitionProcessType, reason: string): Due[] => [{ row, partition, type, reason, alone }];
     if (!partition) return due(load, 'new partition');
-    if (redefines(row, partition)) return due(load, 'its query changed');
+    if (redefines(row, partition)) return due(load, 'its source changed');
     if (!partition.processed && load !== 'Clear') return due(load, 'unprocessed');
     if (earlier)
       return due(
@@ -87,7 +112,7 @@ export function duePartitions({ rows, partitions, ledger, requests }: ListedInpu
   });
 }
 
-export function planListed(input: ListedInput, due: Due[], counts: Counts): Unit[] {
+export function planListed(input: ListedInput, due: Due[], readings: Readings): Unit[] {
   const { rows, partitions, takeover } = input;
   const listed = byName(rows);
   const unlisted = partitions.filter((partition) => !listed.has(fold(partition.name)));
@@ -102,10 +127,12 @@ export function planListed(input: ListedInput, due: Due[], counts: Counts): Unit
     'Run "cubekeeper import", or list each under replaces or ignores in the config.',
   );
 
-  const records = byName(input.ledger.records);
+  // Until its check, a load may have read other rows than its record says.
+  const unchecked = byName(input.ledger.unverified);
+  const records = byName(input.ledger.records.filter(({ name }) => !unchecked.has(fold(name))));
   const loads = due.map((each) => ({
     due: each,
-    unit: { puts: [putFor(each, counts, records)], drops: [], alone: each.alone },
+    unit: { puts: [putFor(each, readings, records)], drops: [], alone: each.alone },
   }));
   const survives = rows.some((row) => !row.requiresDrop);
   const drops = partitions.flatMap((partition) => {
@@ -122,10 +149,11 @@ export function planListed(input: ListedInput, due: Due[], counts: Counts): Unit
   return [together, ...loads.filter((each) => !moving.has(each)).map(({ unit }) => unit)];
 }
 
-function putFor({ row, type, reason }: Due, counts: Counts, records: Map<string, Put['contents']>): Put {
-  const counted = type === 'Indexes' || type === 'Clear' ? undefined : counts.get(row);
+function putFor({ row, partition, type, reason }: Due, readings: Readings, records: Map<string, ListedContents>): Put {
+  const { total, added } = readings.get(row) ?? {};
   const record = records.get(fold(row.name));
-  const rows = counted?.total ?? (type === 'Clear' ? 0 : (row.settings.estimatedRows ?? 0));
+  const estimate = { rows: type === 'Clear' ? 0 : (row.settings.estimatedRows ?? 0), checksum: '0' };
+  const contents: ListedContents = { ...(total ?? estimate), measured: Boolean(total), appends: 0, appendedRows: 0 };
   const put: Put = {
     mark: { ...EVERYTHING, name: row.name, label: row.name, axis: LISTED, layout: LISTED },
     query: row.query,
@@ -134,11 +162,13 @@ function putFor({ row, type, reason }: Due, counts: Counts, records: Map<string,
     method: 'rebuild',
     reason,
     process: type === 'Data' || type === 'Indexes' || type === 'Clear' ? type : undefined,
-    contents: { rows, checksum: counted ? COUNTED : '0', appends: 0, appendedRows: 0 },
+    contents,
   };
-  // An append is safe only if the new rows are exactly what the partition lacks.
-  const lacksOnlyThose =
-    counted && record?.checksum === COUNTED && counted.added > 0 && record.rows + counted.added === counted.total;
-  if (type !== 'Add' || !lacksOnlyThose) return put;
-  return { ...put, method: 'append', added: { query: row.addQuery!, rows: counted.added } };
+  // An append alters no definition, so it would leave new rows under the old slice.
+  if (type !== 'Add' || !total || !added?.rows || row.slice !== partition?.slice) return put;
+  // Counts alone would pass an add_query that repeats as many old rows as there are new ones.
+  if (!record?.measured || !sameFingerprint(combine([record, added]), total)) return put;
+  const query = row.addQuery!;
+  const appended: ListedContents = { ...contents, added: { ...added, query } };
+  return { ...put, method: 'append', contents: appended, added: { query, rows: added.rows } };
 }

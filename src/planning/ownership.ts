@@ -29,7 +29,7 @@ export function isOurs(partition: ObservedPartition): partition is Piece {
 }
 
 /** Templates are commonly filtered to no rows, and cannot overlap anything. */
-export function holdsNothing({ query = '' }: ObservedPartition): boolean {
+export function holdsNothing({ query = '' }: { query?: string }): boolean {
   return /\bwhere\s+\(?\s*(1\s*=\s*[02]|0\s*=\s*1)\s*\)?\s*;?\s*$/i.test(query) && !/\bunion\b|--/i.test(query);
 }
 

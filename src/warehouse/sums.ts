@@ -12,7 +12,12 @@ export interface Sums {
 }
 
 /** What partitions with these ranges hold together. */
-export async function sumsOf(db: Db, query: PartitionQuery, ranges: Range[], columns: Column[]): Promise<Sums> {
+export async function sumsOf(
+  db: Db,
+  query: Pick<PartitionQuery, 'additive' | 'text'>,
+  ranges: Range[],
+  columns: Column[],
+): Promise<Sums> {
   const items = [
     `${db.dialect.countAll} AS n`,
     ...columns.map((column, i) => `CAST(SUM(${summable(db, column)}) AS double precision) AS s${i}`),

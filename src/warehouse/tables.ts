@@ -21,7 +21,7 @@ const NAME_PART = /\s*(\[(?:[^\]]|\]\])*\]|"(?:[^"]|"")*"|[^.]+?)\s*(?:\.|$)/g;
 const MOST_ROWS = 1000;
 const MOST_PARAMETERS = 2000;
 
-function partsOf(typed: string): string[] {
+export function partsOf(typed: string): string[] {
   return [...typed.trim().matchAll(NAME_PART)].map(([, part]) => unquote(part!));
 }
 

@@ -30,7 +30,7 @@ export function groupOf(node: XmlElement, cube: CubeFacts): Group {
     ...identify(node),
     cubeId: cube.id,
     cube: cube.name,
-    partitions: childrenOf(node, 'Partitions').map((each) => observePartition(each, designs)),
+    partitions: childrenOf(node, 'Partitions').map((each) => observePartition(each, designs, cube.view)),
     measures: childrenOf(node, 'Measures').map((each) => measureOf(each, cube.view, plain)),
     capabilities: { partitionLimit: cube.partitionLimit, append: true, merge: true, boundToDimensions: true },
   };

@@ -1,8 +1,9 @@
 import { z } from 'zod';
 import { child, childrenOf, element, fields, textOf, type XmlElement } from '../../common/xml.ts';
+import type { BoundPartition } from '../../planning/listed.ts';
 import type { Mark, ObservedPartition } from '../../planning/plan.ts';
 import { identify, type Named } from '../xmla/catalog.ts';
-import { bindingType } from './views.ts';
+import { bindingType, followBinding, type View } from './views.ts';
 
 export interface Definition {
   xml: XmlElement;
@@ -30,13 +31,14 @@ export function definitionOf(partition: ObservedPartition): Definition {
   return definition;
 }
 
-export function observePartition(xml: XmlElement, designs: Named[]): ObservedPartition {
+export function observePartition(xml: XmlElement, designs: Named[], view: View | undefined): BoundPartition {
   const source = child(xml, 'Source');
-  const partition: ObservedPartition = {
+  const partition: BoundPartition = {
     ...identify(xml),
     processed: textOf(xml, 'State') === 'Processed',
     stamp: textOf(xml, 'LastProcessed') ?? '',
     query: bindingType(source) === 'QueryBinding' ? textOf(source, 'QueryDefinition') : undefined,
+    binding: followBinding(source, view),
     slice: textOf(xml, 'Slice') || undefined,
     mark: markOf(xml),
     structure: [

@@ -1,5 +1,6 @@
 import { groupBy, unique } from '../../common/collections.ts';
 import { attribute, child, childrenOf, descendants, textOf, type XmlElement } from '../../common/xml.ts';
+import type { Binding } from '../../planning/listed.ts';
 import type { SourceTable } from '../olap.ts';
 
 interface ViewTable {
@@ -43,6 +44,18 @@ export function viewOf(definition: XmlElement): View {
     });
   }
   return view;
+}
+
+/** The query or table behind a partition's source. */
+export function followBinding(source: XmlElement | undefined, view: View | undefined): Binding | undefined {
+  const type = bindingType(source);
+  if (type === 'QueryBinding') return { query: textOf(source, 'QueryDefinition') };
+  const name = textOf(source, 'DbTableName');
+  const { table, query }: ViewTable['source'] = name
+    ? { table: { schema: textOf(source, 'DbSchemaName'), name } }
+    : (view?.get(decode(textOf(source, 'TableID')))?.source ?? {});
+  if (table) return { table: { schema: table.schema || 'dbo', name: table.name } };
+  return query ? { query } : undefined;
 }
 
 /** The warehouse column behind a binding, if it is a plain one. */
