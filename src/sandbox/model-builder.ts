@@ -28,18 +28,24 @@ export interface MeasureGroupSpec extends Named {
 export interface ModelSpec {
   database: string;
   id?: string;
+  /** How a real server reaches the tables, in OLE DB's words. The simulator reads its own warehouse. */
+  connectionString?: string;
   dimensions: DimensionSpec[];
   cubes: (Named & { measureGroups: MeasureGroupSpec[] })[];
 }
 
 const SOURCE = 'Warehouse';
 const VIEW = 'Warehouse View';
+const LOCAL = 'Provider=MSOLEDBSQL.1;Data Source=localhost;Integrated Security=SSPI';
+/** In characters. A longer name fails its dimension's processing. */
+const TEXT_SIZE = 255;
 
 /** The text of an .asdatabase, laid out as Visual Studio builds one. */
 export function buildModel(spec: ModelSpec): string {
   const dataSource = [
     ...identity({ name: SOURCE }),
-    element('ConnectionString', 'Provider=MSOLEDBSQL.1;Data Source=localhost;Integrated Security=SSPI'),
+    element('ConnectionString', spec.connectionString ?? `${LOCAL};Initial Catalog=${spec.database}`),
+    element('ImpersonationInfo', fields({ ImpersonationMode: 'ImpersonateServiceAccount' })),
   ];
   const database = [
     ...identity({ name: spec.database, id: spec.id }),
@@ -71,6 +77,7 @@ function dataItem(tag: string, dataType: string, table: string, column: string |
   const binding = fields({ TableID: tableId(table), ColumnID: column && xmlName(column) });
   return element(tag, [
     element('DataType', dataType),
+    dataType === 'WChar' && element('DataSize', TEXT_SIZE),
     typed('Source', column ? 'ColumnBinding' : 'RowBinding', binding),
   ]);
 }
@@ -121,6 +128,12 @@ function cube(spec: ModelSpec['cubes'][number], dimensions: DimensionSpec[]): Xm
       spec.measureGroups.map((group) => measureGroup(group, dimensions)),
     ),
     element('Source', fields({ DataSourceViewID: VIEW })),
+    element('MdxScripts', [
+      element('MdxScript', [
+        ...identity({ name: 'MdxScript' }),
+        element('Commands', [element('Command', fields({ Text: 'CALCULATE;' }))]),
+      ]),
+    ]),
   ]);
 }
 
