@@ -11,7 +11,7 @@ import { badInput } from '../common/failure.ts';
 export const LOOPBACK = '127.0.0.1';
 const SETTING = 'CUBEKEEPER_TEMPORAL_CLI';
 /** By default each task waits up to 50 ms for the next poll, and no timer fires in under a second. */
-const PROMPT = [
+export const PROMPT = [
   'history.transferProcessorMaxPollRPS=1000',
   'history.timerProcessorMaxPollRPS=1000',
   'history.timerProcessorMaxTimeShift="10ms"',

@@ -1,0 +1,83 @@
+// npm run chaos -- [--seed N] [--faults N]. It prints its figures as JSON, or exits 1 with the reason.
+import assert from 'node:assert/strict';
+import { parseArgs } from 'node:util';
+import { Client, Connection } from '@temporalio/client';
+import { installConfig } from '../../src/activities/install.ts';
+import { openServices } from '../../src/activities/services.ts';
+import { sum } from '../../src/common/collections.ts';
+import { parseConfig } from '../../src/config/load.ts';
+import { startSandbox } from '../../src/sandbox/sandbox.ts';
+import { openWarehouse } from '../../src/warehouse/open.ts';
+import { raw } from '../../src/warehouse/sql.ts';
+import { configText, FEEDS, MODEL, type Table, TABLES } from './model.ts';
+import { Oracle } from './oracle.ts';
+import { logTails, startPostgres, startTemporalServer, startWorkers, until } from './processes.ts';
+import { Random } from './random.ts';
+import { storm, WEDGED_MS } from './storm.ts';
+import { fastClock, startTriggers } from './triggers.ts';
+import { Writers } from './writers.ts';
+
+process.on('uncaughtException', (error) => {
+  console.error(`${logTails()}\nThe chaos run failed. ${error.message}`);
+  process.exit(1);
+});
+
+const { values } = parseArgs({
+  options: { seed: { type: 'string', default: '1' }, faults: { type: 'string', default: '500' } },
+});
+for (const [name, value] of Object.entries(values)) {
+  assert.match(value, /^[1-9]\d{0,8}$/, `--${name} takes a whole number from 1, not "${value}".`);
+}
+const seed = Number(values.seed);
+const random = new Random(seed);
+const started = Date.now();
+
+const postgres = await startPostgres();
+const temporal = await startTemporalServer();
+const warehouse = await openWarehouse(postgres.url);
+for (const statement of TABLES) await warehouse.run(raw(statement));
+const sandbox = await startSandbox({ model: MODEL, warehouse });
+const config = configText(postgres.url, sandbox.url);
+await installConfig(await openServices(parseConfig(config, {}), warehouse));
+const workers = await startWorkers(2, temporal.address, config);
+const client = new Client({ connection: await Connection.connect({ address: temporal.address }) });
+
+const now = fastClock();
+const oracle = new Oracle(sandbox);
+const writers = new Writers(postgres.url, now, random.fork());
+const stopTriggers = await startTriggers(client, warehouse, now, random.fork());
+const world = { postgres: postgres.program, temporal: temporal.program, workers, client, sandbox, oracle };
+const fired = await storm(world, Number(values.faults), random.fork());
+
+const tally = async (column: string, from: string) => {
+  const rows = await warehouse.query<{ key: string; n: number }>(
+    raw(`SELECT ${column} AS key, COUNT(*)::int AS n FROM cubekeeper.${from} GROUP BY 1 ORDER BY 1`),
+  );
+  return Object.fromEntries(rows.map(({ key, n }) => [key, n]));
+};
+const changes = await tally('action', `run_log WHERE status <> 'failed'`);
+const [sent] = await Promise.all([stopTriggers(), writers.stop()]);
+const calm = Date.now();
+await until('the cube to equal the record', WEDGED_MS, () => oracle.checkEnd(warehouse, writers));
+
+const figures = {
+  seed,
+  ...fired,
+  commits: oracle.checks,
+  changes,
+  passes: await tally('status', 'pass_log'),
+  sent,
+  answers: await tally(`CASE WHEN is_signal THEN 'signal ' ELSE 'row ' END || status`, 'request'),
+  failedAnswers: await tally('left(message, 120)', `request WHERE status = 'failed'`),
+  transactions: writers.counts,
+  rows: sum(Object.keys(FEEDS) as Table[], (table) => writers.rowsOf(table).length),
+  secondsToSettle: Math.round((Date.now() - calm) / 1000),
+  seconds: Math.round((Date.now() - started) / 1000),
+};
+console.log(JSON.stringify(figures, undefined, 2));
+// Rebuilds are always safe, so a run that made only those would prove nothing.
+for (const [action, faultsForEach] of Object.entries({ append: 10, merge: 50 })) {
+  const least = Math.floor(fired.faults / faultsForEach);
+  assert((changes[action] ?? 0) >= least, `It made fewer than ${least} changes of the kind "${action}".`);
+}
+process.exit(0);
