@@ -94,7 +94,7 @@ function dimension(spec: DimensionSpec): XmlElement {
   return element('Dimension', [
     ...identity(spec),
     typed('Source', 'DataSourceViewBinding', fields({ DataSourceViewID: VIEW })),
-    element('UnknownMemberName', 'Unknown'),
+    ...fields({ StorageMode: 'Molap', UnknownMemberName: 'Unknown' }),
     element('Attributes', [
       element('Attribute', [
         ...identity({ name: spec.key }),

@@ -53,7 +53,8 @@ test('MDX totals equal the table through loads, a merge, an expiry, a missing ke
 
   const asOf = at(12, '00:00');
   retained = `sold_at >= '${at(2, '00:00')}'`;
-  expect(await pass('expiry', { asOf }, 8)).toMatchObject({ dropped: 1 });
+  await pass('expiry', { asOf }, 8);
+  expect((await layout()).sort()).toEqual([5, 8, 9, 10].map(day));
 
   await insert('stage.orders', [at(8, '11:00')], 77);
   expect((await attempt({ asOf })).failure?.message).toMatch(new RegExp(`partition "Orders ${day(8)}".*77`, 's'));
