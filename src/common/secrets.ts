@@ -7,13 +7,14 @@ export function keepSecret(value: string | undefined): void {
 
 /** Every error passes through here on its way to a history, a log, a table or the terminal. */
 export function redact(text: string): string {
-  let clean = text
-    .replace(/\b(password|pwd|secret)(\s*=\s*)("[^"]*"|'[^']*'|\{[^}]*\}|[^;&\s]+)/gi, '$1$2***')
-    .replace(/(:\/\/[^:/@\s]+:)[^\s/]+@/g, '$1***@');
+  let clean = text;
   for (const secret of [...secrets].sort((a, b) => b.length - a.length)) {
     // A short password is masked only where it stands alone, or it would shred ordinary words.
     const literal = secret.replace(/[^\w\s]/g, '\\$&');
     clean = clean.replace(new RegExp(secret.length < 6 ? `(?<!\\w)${literal}(?!\\w)` : literal, 'g'), '***');
   }
-  return clean;
+  // Patterns come last: they would cut a known secret at its first separator, and leave the rest unrecognised.
+  return clean
+    .replace(/\b(password|pwd|secret)(\s*=\s*)("[^"]*"|'[^']*'|\{[^}]*\}|[^;&\s]+)/gi, '$1$2***')
+    .replace(/(:\/\/[^:/@\s]+:)[^\s/]+@/g, '$1***@');
 }
