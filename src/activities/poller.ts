@@ -1,7 +1,7 @@
 // SQL cannot signal a workflow, so every worker watches the request table.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Runtime } from '@temporalio/worker';
-import { withCancellation } from '../common/cancellation.ts';
+import { interruptible, withCancellation } from '../common/cancellation.ts';
 import { classify } from '../common/classify.ts';
 import { groupBy, unique } from '../common/collections.ts';
 import { EXIT_CODES } from '../common/failure.ts';
@@ -59,7 +59,10 @@ export async function watchRequests(
 
   for (let polls = 0; !stop.aborted; polls++) {
     try {
-      await client.withAbortSignal(stop, () => withCancellation(stop, () => poll(polls % REMIND_EVERY === 0)));
+      // Temporal's client never removes its listeners from a signal, so each poll gives it a new one.
+      const own = new AbortController();
+      const once = (): Promise<void> => client.withAbortSignal(own.signal, () => poll(polls % REMIND_EVERY === 0));
+      await withCancellation(stop, () => interruptible(once, () => own.abort()));
       complaint = undefined;
     } catch (error) {
       const { message } = classify(error);
