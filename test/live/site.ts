@@ -59,7 +59,9 @@ async function realSite(url: string): Promise<Site> {
   const scratch = await scratchShop();
   // Analysis Services pools its connections, and an open one would stop the DROP DATABASE.
   const evict = raw('ALTER DATABASE CURRENT SET SINGLE_USER WITH ROLLBACK IMMEDIATE');
-  onTestFinished(async () => void (await scratch.warehouse.run(evict)));
+  onTestFinished(async () => {
+    await scratch.warehouse.run(evict);
+  });
   const [row] = await scratch.warehouse.query<{ name: string }>(raw('SELECT DB_NAME() AS name'));
   return {
     ...scratch,

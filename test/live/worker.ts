@@ -25,7 +25,8 @@ export async function startWorker(site: Site, database: string, measureGroups: o
   const taskQueue = `live-${randomUUID()}`;
   const connection = await NativeConnection.connect({ address });
   const client = new Client({ connection: await Connection.connect({ address }) });
-  onTestFinished(async () => void (await Promise.all([connection.close(), client.connection.close()])));
+  onTestFinished(() => connection.close());
+  onTestFinished(() => client.connection.close());
   const worker = await createWorker({ services, connection, client, taskQueue, graceMs: 0, pace: TEST_PACE });
   const running = worker.run();
   onTestFinished(() => (worker.shutdown(), running));
@@ -33,7 +34,7 @@ export async function startWorker(site: Site, database: string, measureGroups: o
     /** Runs a pass, and gives its result whether or not it failed. */
     attempt: (input: PassInput) =>
       outcomeOf(client.workflow.execute('masterRefresh', { taskQueue, workflowId: randomUUID(), args: [input] })),
-    async request(wanted: NewRequest) {
+    request: async (wanted: NewRequest) => {
       const { id } = await fileRequest(services, wanted);
       return eventually(async () => (await readAnswer(services, id)) ?? Promise.reject(new Error('no answer')));
     },
