@@ -2,7 +2,7 @@
 import { randomUUID } from 'node:crypto';
 import { classify } from '../common/classify.ts';
 import { sum, unique } from '../common/collections.ts';
-import { badInput, EXIT_CODES } from '../common/failure.ts';
+import { badInput, EXIT_CODES, isTransient } from '../common/failure.ts';
 import { count, list } from '../common/text.ts';
 import type { Model } from '../olap/olap.ts';
 import { type DatabaseState, inEpoch, saveDatabaseLedger } from '../warehouse/control/epoch.ts';
@@ -129,6 +129,7 @@ export async function answerClaimed(
     const problem =
       own.find((each) => each.problem)?.problem ??
       (failedDimension ? { kind: 'Failed' as const, message: failedDimension } : result.problem);
+    if (signal && isTransient(problem?.kind)) return [];
     if (problem) return [{ id, returnCode: EXIT_CODES[problem.kind], message: problem.message }];
     if (own.some((each) => each.unfinished === 'backlog')) return [];
     const loaded = `${count(

@@ -10,6 +10,11 @@ export const EXIT_CODES: Record<FailureKind, number> = {
   GaveUp: 4,
 };
 
+/** It may pass by itself. */
+export function isTransient(kind: FailureKind | undefined): boolean {
+  return kind === 'Unreachable' || kind === 'Busy';
+}
+
 /** An error whose message names the object, the cause and, where there is one, the fix. */
 export class Failure extends Error {
   constructor(
@@ -23,7 +28,7 @@ export class Failure extends Error {
   }
 
   get transient(): boolean {
-    return this.kind === 'Unreachable' || this.kind === 'Busy';
+    return isTransient(this.kind);
   }
 }
 

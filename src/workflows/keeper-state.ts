@@ -16,7 +16,7 @@ export interface KeeperState {
   inboxBytes: number;
   /** The request table may hold something to do. */
   wanted: boolean;
-  /** Complete passes in a row that could not reach a server, and when to try the next. */
+  /** Passes in a row that could not reach a server, and when to try the next. */
   outages: number;
   recoverAt?: number;
   /** Recent messages for whoever looks at the keeper, newest first. */
@@ -66,14 +66,13 @@ export function tidyInbox(state: KeeperState, filed: number): void {
 
 export function acceptRelease(
   state: KeeperState,
-  { workflowId, problem, complete, refusals }: Release,
+  { workflowId, problem, complete, outage, refusals }: Release,
   recoveryMs: number,
 ): void {
   if (state.holder === workflowId) state.holder = undefined;
   for (const message of refusals) note(state, `A request was refused: ${message}`);
   if (problem) note(state, `Pass ${workflowId} failed: ${problem.message.split('\n')[0]}`);
-  if (!complete) return;
-  const outage = problem?.kind === 'Unreachable' || problem?.kind === 'Busy';
+  if (!complete && !outage) return;
   state.outages = outage ? state.outages + 1 : 0;
   state.recoverAt = outage ? Date.now() + recoveryMs * Math.min(state.outages, LONGEST_RECOVERY) : undefined;
 }

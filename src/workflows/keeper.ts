@@ -1,6 +1,7 @@
 import {
   condition,
   continueAsNew,
+  defineSignal,
   isCancellation,
   ParentClosePolicy,
   ChildWorkflowCancellationType,
@@ -21,7 +22,7 @@ import {
   tidyInbox,
 } from './keeper-state.ts';
 import { masterRefresh } from './master.ts';
-import type { Pace } from './messages.ts';
+import type { Pace, Release } from './messages.ts';
 import { failureOf, problemOf } from './problems.ts';
 import { brief, local } from './profiles.ts';
 import { askForTurn, pause, release, reprocess, resume, status, tell, turn, wake } from './signals.ts';
@@ -61,45 +62,26 @@ class Keeper {
     private readonly state: KeeperState,
     private readonly pace: Pace,
   ) {
-    const on =
-      <Args extends unknown[]>(handle: (...args: Args) => unknown) =>
-      (...args: Args): void => {
-        this.signals++;
-        handle(...args);
-      };
-    setHandler(
-      reprocess,
-      on((typed) => acceptReprocess(state, typed, `${workflowInfo().runId}-${this.signals}`)),
-    );
-    setHandler(
-      pause,
-      on(() => (state.paused = true)),
-    );
-    setHandler(
-      resume,
-      on(() => (state.paused = false)),
-    );
-    setHandler(
-      wake,
-      on(() => (state.wanted = true)),
-    );
-    setHandler(
-      askForTurn,
-      on((workflowId) => this.enqueue(workflowId)),
-    );
-    setHandler(
-      release,
-      on((message) => Array.isArray(message?.refusals) && acceptRelease(state, message, pace.recoveryMs)),
-    );
+    const handlers = new Map<string, (input: never) => unknown>([
+      [reprocess.name, (typed) => acceptReprocess(state, typed, `${workflowInfo().runId}-${this.signals}`)],
+      [pause.name, () => (state.paused = true)],
+      [resume.name, () => (state.paused = false)],
+      [wake.name, () => (state.wanted = true)],
+      [askForTurn.name, (workflowId) => this.enqueue(workflowId)],
+      [release.name, (sent?: Release) => Array.isArray(sent?.refusals) && acceptRelease(state, sent, pace.recoveryMs)],
+    ]);
+    const handle = (name: string, input?: unknown): void => {
+      this.signals++;
+      const handler = handlers.get(name);
+      if (handler) return void handler(input as never);
+      const typed = clip(name, 40);
+      note(state, `There is no signal "${typed}". ${suggest(typed, ['reprocess', 'pause', 'resume'])}`);
+    };
+    // The default handler comes first: it gets the signals that already wait in the order sent, and not by name.
+    setDefaultSignalHandler(handle);
+    // These make the Temporal UI offer the names.
+    for (const name of handlers.keys()) setHandler(defineSignal<[unknown]>(name), (input) => handle(name, input));
     setHandler(status, () => ({ text: describeKeeper(state).join('\n'), paused: state.paused }));
-    setDefaultSignalHandler(
-      on((name: string) =>
-        note(
-          state,
-          `There is no signal "${clip(name, 40)}". ${suggest(clip(name, 40), ['reprocess', 'pause', 'resume'])}`,
-        ),
-      ),
-    );
   }
 
   /** Does the next thing that is due, or waits for one. */

@@ -9,6 +9,7 @@ import {
   workflowInfo,
 } from '@temporalio/workflow';
 import type { PassOrder } from '../activities/passes.ts';
+import { isTransient } from '../common/failure.ts';
 import { showLines, summary } from './details.ts';
 import { fanOut } from './fan-out.ts';
 import { type DatabaseResult, keeperId, type Pace, type PassInput, type PassResult } from './messages.ts';
@@ -113,7 +114,11 @@ async function refreshDatabase(
     }
     const problem = cancellation || superseded ? undefined : overallProblem([result]);
     const complete = serves === 'all' && !carried.only && !cancellation && !superseded;
-    await tell(keeperId(taskQueue, database), release, { workflowId, problem, complete, refusals });
+    const outage =
+      serves === 'all' &&
+      Boolean(problem) &&
+      [result, ...result.groups].some((each) => isTransient(each.problem?.kind));
+    await tell(keeperId(taskQueue, database), release, { workflowId, problem, complete, outage, refusals });
   });
   if (cancellation) throw cancellation;
 

@@ -116,6 +116,8 @@ export interface Release {
   problem?: Problem;
   /** It covered every active group, so its success ends an incident. */
   complete: boolean;
+  /** A server was out of reach or busy, and left work that the keeper must start another pass for. */
+  outage?: boolean;
   /** Why requests were refused. */
   refusals: string[];
 }
