@@ -21,9 +21,9 @@ test('a burst of 10,000 signals is answered to the last, and a pause outlives th
   await shop.stage('2026-03-10');
   const { runId } = await shop.keeper.describe();
   await shop.keeper.signal('pause');
-  await pLimit(50).map(Array(10_000).keys(), (n) =>
-    shop.keeper.signal('reprocess', { measureGroup: 'Orders', id: `burst-${n}` }),
-  );
+  const limit = pLimit(50);
+  const send = (n: number) => shop.keeper.signal('reprocess', { measureGroup: 'Orders', id: `burst-${n}` });
+  await Promise.all(Array.from({ length: 10_000 }, (_, n) => limit(send, n)));
   await eventually(async () => expect(await countOf(shop, 'cubekeeper.request')).toBe(10_000));
   expect((await shop.keeper.describe()).runId).not.toBe(runId);
   expect(await statusOf(shop)).toMatchObject({ paused: true });
