@@ -115,7 +115,8 @@ export class Calendar {
   before(tick: number, amount: number, unit: Grain): number {
     const wall = utc(this.periods.wall(this.column.instant(tick)));
     const span = unit === 'quarter-hour' ? { minutes: 15 * amount } : { [unit]: amount };
-    return this.tickOfWall(wall.minus(span).toMillis());
+    // Rounded down, or retention would drop a period that still has minutes to live.
+    return this.tickOfWall(floorTo(wall.minus(span).toMillis(), QUARTER_HOUR));
   }
 
   /** A change of offset always ends a period, so the repeated autumn hour is a period of its own. */
