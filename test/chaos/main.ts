@@ -42,12 +42,11 @@ await installConfig(await openServices(parseConfig(config, {}), warehouse));
 const workers = await startWorkers(2, temporal.address, config);
 const client = new Client({ connection: await Connection.connect({ address: temporal.address }) });
 
-const now = fastClock();
 const oracle = new Oracle(sandbox);
+const now = fastClock(() => oracle.checks);
 const writers = new Writers(postgres.url, now, random.fork());
 const stopTriggers = await startTriggers(client, warehouse, now, random.fork());
 const world = { postgres: postgres.program, temporal: temporal.program, workers, client, sandbox, oracle };
-const fired = await storm(world, Number(values.faults), random.fork());
 
 const tally = async (column: string, from: string) => {
   const rows = await warehouse.query<{ key: string; n: number }>(
@@ -55,7 +54,9 @@ const tally = async (column: string, from: string) => {
   );
   return Object.fromEntries(rows.map(({ key, n }) => [key, n]));
 };
-const changes = await tally('action', `run_log WHERE status <> 'failed'`);
+const changes = () => tally('action', `run_log WHERE status <> 'failed'`);
+const fired = await storm(world, Number(values.faults), random.fork(), changes);
+
 const [sent] = await Promise.all([stopTriggers(), writers.stop()]);
 const calm = Date.now();
 await until('the cube to equal the record', WEDGED_MS, () => oracle.checkEnd(warehouse, writers));
@@ -64,7 +65,7 @@ const figures = {
   seed,
   ...fired,
   commits: oracle.checks,
-  changes,
+  changes: await changes(),
   passes: await tally('status', 'pass_log'),
   sent,
   answers: await tally(`CASE WHEN is_signal THEN 'signal ' ELSE 'row ' END || status`, 'request'),
@@ -75,9 +76,4 @@ const figures = {
   seconds: Math.round((Date.now() - started) / 1000),
 };
 console.log(JSON.stringify(figures, undefined, 2));
-// Rebuilds are always safe, so a run that made only those would prove nothing.
-for (const [action, faultsForEach] of Object.entries({ append: 10, merge: 50 })) {
-  const least = Math.floor(fired.faults / faultsForEach);
-  assert((changes[action] ?? 0) >= least, `It made fewer than ${least} changes of the kind "${action}".`);
-}
 process.exit(0);

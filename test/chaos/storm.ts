@@ -1,4 +1,5 @@
-// Fires faults in bursts. Between two bursts the cube must commit again, unaided.
+// Fires faults in bursts. After each the worker must recover unaided, and go on appending and merging.
+import assert from 'node:assert/strict';
 import { Aim, type Held, WRITE_MOMENTS } from './aim.ts';
 import { type Fault, faultsOf, type World } from './faults.ts';
 import { until } from './processes.ts';
@@ -6,9 +7,17 @@ import type { Random } from './random.ts';
 
 const BURST = 25;
 const AIM_MS = 500;
-export const WEDGED_MS = 120_000;
+export const WEDGED_MS = 180_000;
+/** Rebuilds are always safe, so a run that made only those would prove nothing. */
+const FAULTS_FOR_EACH = { append: 10, merge: 50 };
 
-export async function storm(parts: Omit<World, 'meanwhile'>, wanted: number, random: Random) {
+/** `changes` counts what has been done to partitions so far, by kind. */
+export async function storm(
+  parts: Omit<World, 'meanwhile'>,
+  wanted: number,
+  random: Random,
+  changes: () => Promise<Record<string, number>>,
+) {
   const { sandbox, oracle } = parts;
   const byKind: Record<string, number> = {};
   const byMoment: Record<string, number> = {};
@@ -38,17 +47,25 @@ export async function storm(parts: Omit<World, 'meanwhile'>, wanted: number, ran
     if (held || !fault.needs) meanwhile(fire(fault, dice, held));
   }
 
-  const commits = (more: number) => {
-    const target = oracle.checks + more;
-    return until('the cube to commit again', WEDGED_MS, () => oracle.checks >= target);
-  };
+  function recovery() {
+    const before = oracle.checks;
+    return until('the worker to recover', WEDGED_MS, async () => {
+      assert(oracle.checks > before, 'Nothing has been committed.');
+      const done = await changes();
+      for (const [kind, faults] of Object.entries(FAULTS_FOR_EACH)) {
+        assert((done[kind] ?? 0) >= Math.floor(fired / faults), `There is less than one ${kind} in ${faults} faults.`);
+      }
+    });
+  }
+
   const started = Date.now();
+  await recovery();
   while (fired < wanted) {
-    await commits(2);
     const goal = Math.min(wanted, fired + BURST);
     const deadline = Date.now() + WEDGED_MS;
     for (let first = true; fired < goal && Date.now() < deadline; first = false) await next(first);
     while (lasting.length > 0) await lasting.pop();
+    await recovery();
     console.error(`${Math.round((Date.now() - started) / 1000)} s: ${fired} faults, ${oracle.checks} commits`);
   }
   return { faults: fired, byKind, byMoment };

@@ -8,12 +8,12 @@ import { DEFAULT_TASK_QUEUE, type PassInput } from '../../src/workflows/messages
 import { DATABASE, GROUPS } from './model.ts';
 import type { Random } from './random.ts';
 
-/** An hour passes in six seconds, so that hours keep rolling up into days. */
-const SPEED = 600;
+const STEP_MS = 20 * 60_000;
 
-export function fastClock() {
+/** It moves with the cube's commits, so that hours roll up into days at one rate on any machine. */
+export function fastClock(commits: () => number) {
   const started = Date.now();
-  return () => started + (Date.now() - started) * SPEED;
+  return () => started + commits() * STEP_MS;
 }
 
 /** One schedule follows the fast clock. The other has no input, as in production. Gives the way to stop. */
@@ -32,7 +32,7 @@ export async function startTriggers(client: Client, db: Db, now: () => number, r
   });
   const fast = () => schedule('fast', 1000, { asOf: new Date(now()).toISOString() });
   const handle = await client.schedule.create(fast());
-  await client.schedule.create(schedule('plain', 15_000, {}));
+  await client.schedule.create(schedule('plain', 30_000, {}));
 
   const sent = { signals: 0, requestRows: 0 };
   const advance = () => handle.update(({ state }) => ({ ...fast(), state }));
@@ -50,13 +50,15 @@ export async function startTriggers(client: Client, db: Db, now: () => number, r
   };
 
   const stopping = new AbortController();
-  const repeat = async (everyMs: number, work: () => Promise<unknown>) => {
-    while (await sleep(everyMs, true, { signal: stopping.signal }).catch(() => false)) {
-      // Its server may be down, and then this one is not counted.
-      await client.withDeadline(Date.now() + 5000, work).catch(() => undefined);
+  const every = async (steps: number, work: () => Promise<unknown>) => {
+    let last = now();
+    while (await sleep(250, true, { signal: stopping.signal }).catch(() => false)) {
+      if (now() < last + steps * STEP_MS) continue;
+      // Its server may be down, and then it is tried again.
+      last = await client.withDeadline(Date.now() + 5000, work).then(now, () => last);
     }
   };
-  const running = [repeat(3000, advance), repeat(11_000, signal), repeat(13_000, request)];
+  const running = [every(1, advance), every(7, signal), every(9, request)];
   return async () => {
     stopping.abort();
     await Promise.all(running);
