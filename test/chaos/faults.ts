@@ -54,10 +54,7 @@ export function faultsOf({ postgres, temporal, workers, client, sandbox, oracle,
   };
   const flip = (random: Random) => {
     const name = random.pick(SWITCHES);
-    // Most stay off, or the switches that forbid appends and merges would nearly always be on.
-    const on = SWITCHES.filter((each) => sandbox.switches[each]);
-    const flipped = on.length >= 4 ? random.pick(on) : name;
-    sandbox.switches[flipped] = !sandbox.switches[flipped];
+    sandbox.switches[name] = !sandbox.switches[name];
     return true;
   };
 

@@ -1,5 +1,6 @@
 // Fires faults in bursts. After each the worker must recover unaided, and go on appending and merging.
 import assert from 'node:assert/strict';
+import { SWITCHES } from '../../src/sandbox/switches.ts';
 import { Aim, type Held, WRITE_MOMENTS } from './aim.ts';
 import { type Fault, faultsOf, type World } from './faults.ts';
 import { until } from './processes.ts';
@@ -65,6 +66,8 @@ export async function storm(
     const deadline = Date.now() + WEDGED_MS;
     for (let first = true; fired < goal && Date.now() < deadline; first = false) await next(first);
     while (lasting.length > 0) await lasting.pop();
+    // A switch may forbid the appends or merges that are waited for.
+    for (const name of SWITCHES) sandbox.switches[name] = false;
     await recovery();
     console.error(`${Math.round((Date.now() - started) / 1000)} s: ${fired} faults, ${oracle.checks} commits`);
   }

@@ -1,4 +1,4 @@
-// What starts passes: two schedules, signals and request rows.
+// What starts passes: two schedules, audits, signals and request rows.
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client } from '@temporalio/client';
 import type { Db } from '../../src/warehouse/db.ts';
@@ -49,6 +49,14 @@ export async function startTriggers(client: Client, db: Db, now: () => number, r
     sent.requestRows++;
   };
 
+  // An audit also makes the worker forget that a merge was once refused.
+  const audit = () =>
+    client.workflow.start('masterRefresh', {
+      taskQueue: DEFAULT_TASK_QUEUE,
+      workflowId: 'audit',
+      args: [{ audit: true }],
+    });
+
   const stopping = new AbortController();
   const every = async (steps: number, work: () => Promise<unknown>) => {
     let last = now();
@@ -58,7 +66,7 @@ export async function startTriggers(client: Client, db: Db, now: () => number, r
       last = await client.withDeadline(Date.now() + 5000, work).then(now, () => last);
     }
   };
-  const running = [every(1, advance), every(7, signal), every(9, request)];
+  const running = [every(1, advance), every(7, signal), every(9, request), every(20, audit)];
   return async () => {
     stopping.abort();
     await Promise.all(running);
