@@ -31,6 +31,12 @@ const PACE: Pace = {
 };
 /** Fewer than the warehouse pool has connections, and as many readers as one server should get. */
 const ACTIVITY_SLOTS = 16;
+/**
+ * The SDK reads this option but does not type it. Its default of 5 s aborts the whole process, which a burst of
+ * thousands of signals or a paused virtual machine can reach.
+ */
+const PATIENT_ISOLATE: object = { isolateExecutionTimeout: '5 minutes' };
+const FASTEST_POLL_MS = 100;
 export const WORKFLOW_BUNDLE = fileURLToPath(new URL('../dist/workflows.bundle.js', import.meta.url));
 
 export async function createWorker(setup: WorkerSetup): Promise<RunningWorker> {
@@ -48,11 +54,12 @@ export async function createWorker(setup: WorkerSetup): Promise<RunningWorker> {
     maxHeartbeatThrottleInterval: pace.heartbeatMs / 6,
     stickyQueueScheduleToStartTimeout: Math.min(10_000, pace.heartbeatMs),
     shutdownGraceTime: graceMs,
+    ...PATIENT_ISOLATE,
   });
   const stopping = new AbortController();
   return {
     async run() {
-      const watching = watchRequests(services, temporal, pace.retryMs, stopping.signal);
+      const watching = watchRequests(services, temporal, Math.max(pace.retryMs, FASTEST_POLL_MS), stopping.signal);
       await worker.run().finally(() => stopping.abort());
       await watching;
     },

@@ -1,5 +1,5 @@
 // How everything outside a workflow reaches a keeper, starting it if need be.
-import type { Client } from '@temporalio/client';
+import type { Client, WorkflowStartOptions } from '@temporalio/client';
 import { keeperId } from './messages.ts';
 
 export async function signalKeeper(
@@ -29,10 +29,13 @@ export async function startKeeper(client: Client, taskQueue: string, database: s
   });
 }
 
-function keeperOptions(
-  taskQueue: string,
-  database: string,
-): { workflowId: string; taskQueue: string; args: unknown[]; staticSummary: string } {
-  const staticSummary = 'Gives out turns. Takes the signals reprocess, pause and resume.';
-  return { workflowId: keeperId(taskQueue, database), taskQueue, args: [{ database }], staticSummary };
+function keeperOptions(taskQueue: string, database: string): WorkflowStartOptions {
+  return {
+    workflowId: keeperId(taskQueue, database),
+    taskQueue,
+    args: [{ database }],
+    // One task may have to take in thousands of signals.
+    workflowTaskTimeout: '30s',
+    staticSummary: 'Gives out turns. Takes the signals reprocess, pause and resume.',
+  };
 }

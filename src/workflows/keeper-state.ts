@@ -55,7 +55,8 @@ export function acceptReprocess(state: KeeperState, typed: unknown, freshId: str
   }
 }
 
-const bytesOf = (value: unknown): number => new TextEncoder().encode(JSON.stringify(value)).length;
+/** An upper bound. The workflow sandbox has only a slow TextEncoder. */
+const bytesOf = (value: unknown): number => JSON.stringify(value).replace(/[^ -~]/g, '...').length;
 
 /** Takes out the first `filed` signals. Of equal ones without an ID, the last stands for all. */
 export function tidyInbox(state: KeeperState, filed: number): void {

@@ -29,7 +29,7 @@ import { askForTurn, pause, release, reprocess, resume, status, tell, turn, wake
 
 const FILED_AT_ONCE = 1000;
 /** Far below Temporal's limits of 10,000 signals and 51,200 events in a run. */
-const MOST_EVENTS = 2000;
+const MOST_EVENTS = 1000;
 
 /** One for each database, under a fixed ID. It gives out turns, and starts passes for signals and requests. */
 export async function databaseKeeper(given?: Partial<KeeperState>): Promise<never> {
@@ -44,8 +44,7 @@ export async function databaseKeeper(given?: Partial<KeeperState>): Promise<neve
   state.database = databases[0]!;
   const keeper = new Keeper(state, pace);
   while (workflowInfo().historyLength < MOST_EVENTS && !workflowInfo().continueAsNewSuggested) await keeper.step();
-  // Filing first keeps the state small. Signals that come meanwhile are carried over.
-  await keeper.file();
+  // At once, with unfiled signals in the state: under a burst, any wait here could reach the run's limit of signals.
   return continueAsNew<typeof databaseKeeper>(state);
 }
 
@@ -93,7 +92,7 @@ class Keeper {
     if (state.inbox.length > 0 && due(this.fileAt)) {
       await this.file();
       // An endless stream of signals must not hold up the turns.
-      if (!free || state.holder || state.paused) return;
+      if (!free || state.paused || !(state.wanted || state.waiting.length > 0)) return;
     }
     if (free && state.waiting.length > 0) return this.grant();
     if (free && (state.wanted || due(state.recoverAt))) return this.startPass(!due(state.recoverAt));
@@ -108,21 +107,20 @@ class Keeper {
   }
 
   /** Moves signals to the request table. While that is out of reach, they stay here. */
-  async file(): Promise<void> {
+  private async file(): Promise<void> {
     const { state } = this;
-    for (let left = state.inbox.length; left > 0 && state.inbox.length > 0; left -= FILED_AT_ONCE) {
-      const requests = state.inbox.slice(0, FILED_AT_ONCE);
-      try {
-        await brief(this.pace).fileRequests(requests.map((each) => ({ ...each, processType: 'Full', signal: true })));
-      } catch (error) {
-        if (isCancellation(error)) throw error;
-        note(state, `Signals are kept until they can be filed: ${problemOf(error).message}`);
-        tidyInbox(state, 0);
-        this.fileAt = Date.now() + this.pace.recoveryMs;
-        return;
-      }
+    const requests = state.inbox
+      .slice(0, FILED_AT_ONCE)
+      .map((each) => ({ ...each, processType: 'Full', signal: true }));
+    try {
+      await brief(this.pace).fileRequests(requests);
       tidyInbox(state, requests.length);
       state.wanted = true;
+    } catch (error) {
+      if (isCancellation(error)) throw error;
+      note(state, `Signals are kept until they can be filed: ${problemOf(error).message}`);
+      tidyInbox(state, 0);
+      this.fileAt = Date.now() + this.pace.recoveryMs;
     }
   }
 
@@ -142,7 +140,7 @@ class Keeper {
   private hold(workflowId: string): void {
     this.state.holder = workflowId;
     this.watched = 0;
-    this.watchAt = Date.now() + this.pace.retryMs * 10;
+    this.watchAt = Date.now() + this.pace.heartbeatMs / 3;
   }
 
   private async grant(): Promise<void> {
@@ -182,7 +180,7 @@ class Keeper {
         if (isCancellation(error)) throw error;
         return false;
       });
-    this.watchAt = Date.now() + this.pace.retryMs * Math.min(10 * ++this.watched, 60);
+    this.watchAt = Date.now() + (this.pace.heartbeatMs / 3) * Math.min(++this.watched, 6);
     // It may have taken up requests that are still unanswered.
     if (closed && this.state.holder === holder) Object.assign(this.state, { holder: undefined, wanted: true });
   }

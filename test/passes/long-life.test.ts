@@ -1,3 +1,4 @@
+import { setTimeout } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import { expect, onTestFinished, test } from 'vitest';
 import { stringify } from 'yaml';
@@ -22,7 +23,16 @@ test('a burst of 10,000 signals is answered to the last, and a pause outlives th
   const { runId } = await shop.keeper.describe();
   await shop.keeper.signal('pause');
   const limit = pLimit(50);
-  const send = (n: number) => shop.keeper.signal('reprocess', { measureGroup: 'Orders', id: `burst-${n}` });
+  // Temporal restarts any workflow task that 100 signals overtake, so a flat-out sender can fill one run to its limit.
+  // The server then refuses signals until the keeper has continued as new. Only that refusal is retried.
+  const send = async (n: number): Promise<void> => {
+    try {
+      await shop.keeper.signal('reprocess', { measureGroup: 'Orders', id: `burst-${n}` });
+    } catch (error) {
+      expect(String((error as Error).cause)).toContain('limit for signal events');
+      await setTimeout(1000).then(() => send(n));
+    }
+  };
   await Promise.all(Array.from({ length: 10_000 }, (_, n) => limit(send, n)));
   await eventually(async () => expect(await countOf(shop, 'cubekeeper.request')).toBe(10_000));
   expect((await shop.keeper.describe()).runId).not.toBe(runId);
