@@ -1,4 +1,5 @@
 import { readFileSync, statSync } from 'node:fs';
+import { dirname, resolve } from 'node:path';
 import { badInput } from '../common/failure.ts';
 import { fold } from '../common/text.ts';
 import { checkGroups, checkServer, type PlacedGroup } from './rules.ts';
@@ -44,7 +45,7 @@ export function parseConfig(text: string, env: Environment, fileName = 'cubekeep
     });
     groups.push(...placed);
     if (!entry) continue;
-    const database = { ...toDatabase(entry, name), measureGroups: placed.map(({ group }) => group) };
+    const database = { ...toDatabase(entry, name, fileName), measureGroups: placed.map(({ group }) => group) };
     checkServer(source, database.server, [...path, 'server']);
     databases.push(database);
   }
@@ -59,9 +60,10 @@ function checkSize(bytes: number, fileName: string): void {
   }
 }
 
-function toDatabase(entry: DatabaseEntry, name: string): Omit<DatabaseConfig, 'measureGroups'> {
+function toDatabase(entry: DatabaseEntry, name: string, fileName: string): Omit<DatabaseConfig, 'measureGroups'> {
   const { server, timeZone, schedule, audit = schedule && DEFAULT_AUDIT } = entry;
   const auth = server.auth ?? (server.user || server.password ? 'basic' : 'anonymous');
+  if (server.ca) server.ca = resolve(dirname(fileName), server.ca);
   return { name, server: { ...server, auth }, timeZone, schedule: schedule ?? undefined, audit: audit ?? undefined };
 }
 

@@ -12,12 +12,20 @@ export interface PlacedGroup {
 type Report = (keys: Path, problem: string) => void;
 
 export function checkServer(source: Source, server: ServerConfig, path: Path): void {
+  const report: Report = (keys, problem) => source.report([...path, ...keys], problem);
+  const { auth } = server;
+  const login = { basic: 'Basic', ntlm: 'NTLM', anonymous: undefined, kerberos: undefined }[auth];
   for (const key of ['user', 'password'] as const) {
-    if (server.auth === 'basic' && !server[key]) source.report([...path, key], 'is missing. Basic auth needs it.');
-    if (server.auth === 'anonymous' && server[key]) {
-      source.report([...path, key], 'is not used by anonymous auth. Remove it, or set auth to basic.');
+    if (login && !server[key]) report([key], `is missing. ${login} auth needs it.`);
+    if (auth === 'anonymous' && server[key]) {
+      report([key], 'is not used by anonymous auth. Remove it, or set auth to basic.');
+    }
+    if (auth === 'kerberos' && server[key]) {
+      report([key], "is not used by Kerberos, which takes the ticket of the worker's own account. Remove it.");
     }
   }
+  if (server.spn && auth !== 'kerberos') report(['spn'], 'is only for Kerberos. Remove it, or set auth to kerberos.');
+  if (server.ca && !/^https:/i.test(server.url)) report(['ca'], 'needs an https:// address. Change url, or remove it.');
 }
 
 export function checkGroups(source: Source, groups: PlacedGroup[]): void {

@@ -37,9 +37,11 @@ const cron = scalar('a cron expression, or off', (value) =>
 export const databaseSchema = mapping({
   server: mapping({
     url,
-    auth: word(['anonymous', 'basic']).optional(),
+    auth: word(['anonymous', 'basic', 'ntlm', 'kerberos']).optional(),
     user: text('a user name').optional(),
     password: z.string('Expected text.').optional(),
+    spn: text('a service principal name, such as HTTP/olap.example.com').optional(),
+    ca: text('the path of a PEM file').optional(),
   }),
   timeZone: zone.default('UTC'),
   schedule: cron.optional(),

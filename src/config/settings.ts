@@ -19,9 +19,13 @@ export interface DatabaseConfig {
 
 export interface ServerConfig {
   url: string;
-  auth: 'anonymous' | 'basic';
+  auth: 'anonymous' | 'basic' | 'ntlm' | 'kerberos';
   user?: string;
   password?: string;
+  /** For Kerberos: `HTTP/` and the URL's host by default. */
+  spn?: string;
+  /** The absolute path of a PEM file with the authorities to trust, in place of the public ones. */
+  ca?: string;
 }
 
 /** Names or IDs, as the user typed them. */
