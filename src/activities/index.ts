@@ -2,17 +2,28 @@
 import { ApplicationFailure, Context } from '@temporalio/activity';
 import { withCancellation } from '../common/cancellation.ts';
 import { classify } from '../common/classify.ts';
-import type { Pace, PassInput } from '../workflows/messages.ts';
+import type { Pace, PassInput, ProcessRequest } from '../workflows/messages.ts';
+import { sendAlert } from './alerts.ts';
 import { commitChanges } from './commit/commit.ts';
 import { moveToHistory, planChanges } from './groups.ts';
 import { beginPass, finishPass } from './passes.ts';
-import { fileRequests } from './requests.ts';
+import { fileRequest, fileRequests, readAnswer } from './requests.ts';
 import { databasesFor } from './selection.ts';
 import type { Services } from './services.ts';
-import { askForTurn, hasClosed, type Temporal } from './turns.ts';
+import { announce, askForTurn, hasClosed, type Temporal } from './turns.ts';
 import { verifyGroup } from './verify.ts';
 
-const ON_SERVICES = { beginPass, moveToHistory, planChanges, commitChanges, verifyGroup, finishPass, fileRequests };
+const ON_SERVICES = {
+  beginPass,
+  moveToHistory,
+  planChanges,
+  commitChanges,
+  verifyGroup,
+  finishPass,
+  fileRequests,
+  readAnswer,
+  sendAlert,
+};
 const ON_TEMPORAL = { askForTurn, hasClosed };
 const LONGEST_BACKOFF = 60;
 
@@ -24,6 +35,7 @@ type Bound<Steps> = {
 
 export type Activities = Bound<typeof ON_SERVICES & typeof ON_TEMPORAL> & {
   lookUpDatabases(input: PassInput): Promise<{ databases: string[]; pace: Pace }>;
+  submitRequest(request: ProcessRequest): ReturnType<typeof fileRequest>;
 };
 
 export function createActivities(services: Services, temporal: Temporal, pace: Pace): Activities {
@@ -40,6 +52,12 @@ export function createActivities(services: Services, temporal: Temporal, pace: P
   return {
     ...bind(services, ON_SERVICES),
     ...bind(temporal, ON_TEMPORAL),
+    submitRequest: (request) =>
+      supervised(pace, async () => {
+        const filed = await fileRequest(services, request);
+        await announce(temporal, filed.database);
+        return filed;
+      }),
     lookUpDatabases: (input) =>
       supervised(pace, async () => ({ databases: databasesFor(services.config, input), pace })),
   };

@@ -13,10 +13,9 @@ import type { InstalledGroup } from '../warehouse/control/groups.ts';
 import type { ListedRow } from '../warehouse/control/listed.ts';
 import type { Request } from '../warehouse/control/requests.ts';
 import type { StaleMark } from '../warehouse/control/stale.ts';
+import { objectTypeOf } from '../workflows/messages.ts';
 import { groupIn, groupsNamed, groupsOfCube, pathOf } from './selection.ts';
 
-export const OBJECT_TYPES = ['database', 'cube', 'dimension', 'measure group', 'partition'] as const;
-export type ObjectType = (typeof OBJECT_TYPES)[number];
 /** Clear is missing: the next pass would load the partition again. */
 const FACT_PROCESS_TYPES = ['Default', 'Full', 'Data', 'Add', 'Indexes'] as const;
 const REQUESTED = 'requested';
@@ -43,14 +42,6 @@ interface Candidate {
   name: string;
   group: InstalledGroup;
   mark: Omit<StaleMark, 'key'>;
-}
-
-export function objectTypeOf(typed: string): ObjectType {
-  const squeezed = (text: string): string => fold(text).replace(/[\s_-]/g, '');
-  const wanted = squeezed(typed) === 'table' ? 'measuregroup' : squeezed(typed);
-  const type = OBJECT_TYPES.find((each) => squeezed(each) === wanted);
-  if (type) return type;
-  throw badInput(`"${typed}" is not an object type. ${suggest(typed, OBJECT_TYPES)}`);
 }
 
 export async function orderFor(request: Request, catalogue: Catalogue): Promise<Order> {

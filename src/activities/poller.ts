@@ -34,7 +34,7 @@ export async function watchRequests(
       checked = true;
     }
     const open = await openRequests(warehouse);
-    const news = open.filter(({ id, scope }) => remind || (!scope && !announced.has(id)));
+    const news = open.filter(({ id, scope, signal }) => remind || (!scope && !signal && !announced.has(id)));
     for (const [name, requests] of groupBy(news, (request) => fold(request.database))) {
       const database = findNamed(config.databases, name);
       if (database) await wakeKeeper(client, taskQueue, database.name);

@@ -22,18 +22,23 @@ import {
 import { markStale } from '../warehouse/control/stale.ts';
 import type { Db } from '../warehouse/db.ts';
 import { openSource } from '../warehouse/source.ts';
-import { type DatabaseResult, type GroupResult, MOST_NAME_LENGTH, type Pass } from '../workflows/messages.ts';
-import { type Catalogue, objectTypeOf, type Order, orderFor } from './orders.ts';
+import {
+  type DatabaseResult,
+  type GroupResult,
+  objectTypeOf,
+  type Pass,
+  type ProcessRequest,
+} from '../workflows/messages.ts';
+import { type Catalogue, type Order, orderFor } from './orders.ts';
 import { databasesFor } from './selection.ts';
 import type { Services } from './services.ts';
 
-export type NewRequest = Omit<Request, 'id' | 'database' | 'signal'> & { id?: string; database?: string };
-
 /** Names are checked by the pass that takes it up, which answers an unknown one with code 2. */
-export async function fileRequest(services: Services, request: NewRequest): Promise<{ id: string; database: string }> {
+export async function fileRequest(
+  services: Services,
+  request: ProcessRequest,
+): Promise<{ id: string; database: string }> {
   const objectType = objectTypeOf(request.objectType);
-  const long = Object.values(request).find((value) => (value?.length ?? 0) > MOST_NAME_LENGTH);
-  if (long) throw badInput(`"${long.slice(0, 40)}…" is longer than ${MOST_NAME_LENGTH} characters.`);
   const group = objectType === 'measure group' ? request.objectName : request.measureGroup;
   const databases = databasesFor(services.config, {
     database: objectType === 'database' ? (request.database ?? request.objectName) : request.database,

@@ -1,7 +1,7 @@
 // What workflows need of Temporal's client.
 import { type Client, WorkflowNotFoundError } from '@temporalio/client';
 import { Failure } from '../common/failure.ts';
-import { signalKeeper } from '../workflows/keeper-client.ts';
+import { signalKeeper, wakeKeeper } from '../workflows/keeper-client.ts';
 
 export interface Temporal {
   client: Client;
@@ -19,6 +19,10 @@ async function reaching<T>(call: Promise<T>): Promise<T> {
 /** A workflow cannot start another with a signal, so an activity does. */
 export function askForTurn({ client, taskQueue }: Temporal, database: string, workflowId: string): Promise<void> {
   return reaching(signalKeeper(client, taskQueue, database, 'askForTurn', workflowId));
+}
+
+export function announce({ client, taskQueue }: Temporal, database: string): Promise<void> {
+  return reaching(wakeKeeper(client, taskQueue, database));
 }
 
 export function hasClosed({ client }: Temporal, workflowId: string): Promise<boolean> {

@@ -1,6 +1,6 @@
 // Starting a pass, and putting its result into words.
-import { randomUUID } from 'node:crypto';
 import { ApplicationFailure, WorkflowFailedError, type WorkflowHandle } from '@temporalio/client';
+import { Cubekeeper } from '../client.ts';
 import { sum } from '../common/collections.ts';
 import { EXIT_CODES, type FailureKind } from '../common/failure.ts';
 import { count } from '../common/text.ts';
@@ -15,12 +15,7 @@ export interface PassOutcome extends PassResult {
 }
 
 export function startPass({ client, taskQueue }: Temporal, input: PassInput): Promise<WorkflowHandle> {
-  return client.workflow.start(PASS_WORKFLOW, {
-    taskQueue,
-    workflowId: `${taskQueue}-manual-${randomUUID()}`,
-    args: [input],
-    staticSummary: 'Started from the command line',
-  });
+  return new Cubekeeper(client, taskQueue).startRefresh(input);
 }
 
 /** A pass that failed still says what it did. */

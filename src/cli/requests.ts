@@ -1,47 +1,62 @@
-import { setTimeout as sleep } from 'node:timers/promises';
-import { fileRequest, readAnswer } from '../activities/requests.ts';
-import { badInput, EXIT_CODES, type FailureKind } from '../common/failure.ts';
-import type { Config } from '../config/settings.ts';
-import { wakeKeeper } from '../workflows/keeper-client.ts';
+import { ApplicationFailure, WorkflowFailedError } from '@temporalio/client';
+import type { Command } from 'commander';
+import { Cubekeeper } from '../client.ts';
+import { badInput, EXIT_CODES, Failure, type FailureKind } from '../common/failure.ts';
+import { objectTypeOf, type ProcessRequest } from '../workflows/messages.ts';
 import type { Output } from './output.ts';
-import { withServices } from './services.ts';
 import { withTemporal } from './temporal.ts';
-import { ensureWorker, waitFor, type WaitOptions } from './waiting.ts';
+import { addTimeout, ensureWorker, waitFor, type WaitOptions } from './waiting.ts';
 
-const POLL_MS = 500;
+export interface RequestOptions extends WaitOptions {
+  database?: string;
+  cube?: string;
+  from?: string;
+  to?: string;
+  id?: string;
+}
 
-/** Files a row in the `request` table, waits for its answer, and exits with its return code. */
-export async function submitRequest(
-  config: Config,
-  request: Parameters<typeof fileRequest>[1],
-  options: WaitOptions,
-  output: Output,
-): Promise<void> {
-  if (/^duckdb:/i.test(config.warehouse)) {
-    throw badInput(
-      'This command and the worker both need the warehouse, and DuckDB lets only one process open it. ' +
-        'Send the "reprocess" signal to the keeper in the Temporal UI, or use PostgreSQL or SQL Server.',
-    );
-  }
-  await withTemporal((temporal) =>
-    withServices(config, async (services) => {
-      await ensureWorker(temporal, options);
-      const { id, database } = await fileRequest(services, request);
-      await wakeKeeper(temporal.client, temporal.taskQueue, database);
-      const { returnCode, message } = await waitFor(temporal, `Request ${id}`, options, async (over) => {
-        for (;;) {
-          const answer = await readAnswer(services, id);
-          if (answer) return answer;
-          await sleep(POLL_MS, undefined, { signal: over });
-        }
-      });
-      const data = { id, database, returnCode, message };
-      if (returnCode === 0) output.result(data, [message]);
-      else output.fail({ kind: kindOf(returnCode), message }, data);
-    }),
+export function addRequestOptions(command: Command): Command {
+  return addTimeout(
+    command
+      .option('--from <date>', "the first date, in the database's time zone")
+      .option('--to <date>', 'the last date; without a time, that whole day is included')
+      .option('--database <name>', 'its database, where the name is not unique')
+      .option('--cube <name>', 'its cube, where the name is not unique')
+      .option('--id <id>', 'an ID for the request; a repeated ID runs once'),
   );
 }
 
-function kindOf(returnCode: number): FailureKind {
-  return (Object.keys(EXIT_CODES) as FailureKind[]).find((kind) => EXIT_CODES[kind] === returnCode) ?? 'Failed';
+/** Has a worker file the request, waits for the answer, and exits with its return code. */
+export async function submitRequest(object: ProcessRequest, options: RequestOptions, output: Output): Promise<void> {
+  const { id, database, cube, from, to } = options;
+  const request = { id, database, cube, from, to, ...object, objectType: objectTypeOf(object.objectType) };
+  // An unset variable in a script must not turn one day into the whole group.
+  const [blank] = Object.entries(request).find(([, value]) => value?.trim() === '') ?? [];
+  if (blank) throw badInput(`The value for ${blank} is empty. Give one, or leave the option out.`);
+  await withTemporal(async (temporal) => {
+    await ensureWorker(temporal, options);
+    const handle = await new Cubekeeper(temporal.client, temporal.taskQueue).startProcess(request);
+    const answer = await waitFor(temporal, `Request ${id ?? handle.workflowId}`, options, (over) =>
+      temporal.client.withAbortSignal(over, () => handle.result()).catch(refusal),
+    );
+    if (answer.returnCode === 0) output.result({ ...answer }, [answer.message]);
+    else
+      output.fail(
+        { kind: kindWhere((kind) => EXIT_CODES[kind] === answer.returnCode), message: answer.message },
+        { ...answer },
+      );
+  });
+}
+
+function refusal(error: unknown): never {
+  if (!(error instanceof WorkflowFailedError && error.cause instanceof ApplicationFailure)) throw error;
+  const { type, message } = error.cause;
+  throw new Failure(
+    kindWhere((kind) => kind === type),
+    message,
+  );
+}
+
+function kindWhere(matches: (kind: FailureKind) => boolean): FailureKind {
+  return (Object.keys(EXIT_CODES) as FailureKind[]).find(matches) ?? 'Failed';
 }

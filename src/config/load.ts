@@ -51,7 +51,7 @@ export function parseConfig(text: string, env: Environment, fileName = 'cubekeep
   }
   checkGroups(source, groups);
   source.throwProblems();
-  return { warehouse: file!.warehouse, databases };
+  return { warehouse: file!.warehouse, alerts: file!.alerts, databases };
 }
 
 function checkSize(bytes: number, fileName: string): void {

@@ -19,7 +19,13 @@ import {
   zone,
 } from './values.ts';
 
+const webhook = scalar('an http:// or https:// address without a login', (value) => {
+  const address = URL.canParse(value) ? new URL(value) : undefined;
+  return /^https?:$/.test(address?.protocol ?? '') && !address?.username && !address?.password ? value : undefined;
+});
+
 export const fileSchema = mapping({
+  alerts: mapping({ webhook }).optional(),
   warehouse: text('a SQL Server connection string, postgres://... or duckdb:FILE'),
   databases: z.custom((value) => entriesOf(value).length > 0, "Expected each database's name, with its settings."),
 });

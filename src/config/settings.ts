@@ -4,6 +4,7 @@ import type { SlicePatterns } from '../planning/slices.ts';
 /** The config file after validation, with its defaults filled in. */
 export interface Config {
   warehouse: string;
+  alerts?: { webhook: string };
   databases: DatabaseConfig[];
 }
 

@@ -10,7 +10,7 @@ export type Environment = Record<string, string | undefined>;
 
 const MOST_ALIASES = 10_000;
 const MOST_PROBLEMS = 40;
-const SECRET_KEY = /password|warehouse/i;
+const SECRET_KEY = /password|warehouse|webhook|alerts/i;
 /** In the indentation or after a key, where YAML would take it for a letter. */
 const PASTED_SPACE = /^[ -]*(\w+: *)?\u00a0/m;
 const QUOTE_IT = 'Put quotes around a value that starts with * ! & @ % or holds ": ", and around ${NAME} inside { }.';
@@ -127,7 +127,7 @@ export class Source {
         const pair = ancestors.findLast(isPair);
         const key = isScalar(pair?.key) ? pair.key.source : undefined;
         const value = this.expand(scalar, key, env);
-        if (key === 'password') keepSecret(value);
+        if (key === 'password' || key === 'webhook') keepSecret(value);
         scalar.value = value;
       },
     });

@@ -2,10 +2,11 @@
 import { Failure } from '../common/failure.ts';
 import { count } from '../common/text.ts';
 import type { Request } from '../warehouse/control/requests.ts';
+import { type Incidents, trackIncidents } from './incidents.ts';
 import type { Release } from './messages.ts';
 import { readReprocess } from './typed-input.ts';
 
-export interface KeeperState {
+export interface KeeperState extends Incidents {
   database: string;
   paused: boolean;
   /** Workflow IDs. */
@@ -30,7 +31,18 @@ const MOST_NOTES = 8;
 const LONGEST_RECOVERY = 10;
 
 export function initialState(given: Partial<KeeperState> & { database: string }): KeeperState {
-  return { paused: false, waiting: [], inbox: [], inboxBytes: 0, wanted: false, outages: 0, notes: [], ...given };
+  return {
+    paused: false,
+    waiting: [],
+    inbox: [],
+    inboxBytes: 0,
+    wanted: false,
+    outages: 0,
+    notes: [],
+    failing: [],
+    outbox: [],
+    ...given,
+  };
 }
 
 export function note(state: KeeperState, message: string): void {
@@ -65,11 +77,9 @@ export function tidyInbox(state: KeeperState, filed: number): void {
   state.inboxBytes = bytesOf(state.inbox);
 }
 
-export function acceptRelease(
-  state: KeeperState,
-  { workflowId, problem, complete, outage, refusals }: Release,
-  recoveryMs: number,
-): void {
+export function acceptRelease(state: KeeperState, release: Release, recoveryMs: number): void {
+  const { workflowId, problem, complete, outage, refusals } = release;
+  trackIncidents(state, state.database, release);
   if (state.holder === workflowId) state.holder = undefined;
   for (const message of refusals) note(state, `A request was refused: ${message}`);
   if (problem) note(state, `Pass ${workflowId} failed: ${problem.message.split('\n')[0]}`);

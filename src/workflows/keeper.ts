@@ -27,6 +27,8 @@ import { failureOf, problemOf } from './problems.ts';
 import { brief, local } from './profiles.ts';
 import { askForTurn, pause, release, reprocess, resume, status, tell, turn, wake } from './signals.ts';
 
+const GATHER_MS = 1500;
+const LONGEST_GATHER_MS = 10_000;
 const FILED_AT_ONCE = 1000;
 /** Far below Temporal's limits of 10,000 signals and 51,200 events in a run. */
 const MOST_EVENTS = 1000;
@@ -54,6 +56,8 @@ class Keeper {
   /** Passes that have asked for a turn, and not yet heard why they must wait. */
   private untold: string[] = [];
   private fileAt = 0;
+  private alertAt = 0;
+  private gather = { until: 0, latest: 0 };
   private watchAt = 0;
   private watched = 0;
 
@@ -65,7 +69,7 @@ class Keeper {
       [reprocess.name, (typed) => acceptReprocess(state, typed, `${workflowInfo().runId}-${this.signals}`)],
       [pause.name, () => (state.paused = true)],
       [resume.name, () => (state.paused = false)],
-      [wake.name, () => (state.wanted = true)],
+      [wake.name, () => this.wake()],
       [askForTurn.name, (workflowId) => this.enqueue(workflowId)],
       [release.name, (sent?: Release) => Array.isArray(sent?.refusals) && acceptRelease(state, sent, pace.recoveryMs)],
     ]);
@@ -95,11 +99,19 @@ class Keeper {
       if (!free || state.paused || !(state.wanted || state.waiting.length > 0)) return;
     }
     if (free && state.waiting.length > 0) return this.grant();
-    if (free && (state.wanted || due(state.recoverAt))) return this.startPass(!due(state.recoverAt));
+    if (state.outbox.length > 0 && due(this.alertAt)) return this.alert();
+    if (free && ((state.wanted && due(this.gather.until)) || due(state.recoverAt)))
+      return this.startPass(!due(state.recoverAt));
     if (this.untold.length > 0) return this.explainWait();
     if (state.holder && due(this.watchAt)) return this.watch(state.holder);
 
-    const times = [state.holder && this.watchAt, state.inbox.length > 0 && this.fileAt, free && state.recoverAt];
+    const times = [
+      state.holder && this.watchAt,
+      state.inbox.length > 0 && this.fileAt,
+      state.outbox.length > 0 && this.alertAt,
+      free && state.wanted && this.gather.until,
+      free && state.recoverAt,
+    ];
     const next = Math.min(...times.filter((time) => typeof time === 'number'));
     const seen = this.signals;
     const signalled = (): boolean => this.signals !== seen;
@@ -121,6 +133,28 @@ class Keeper {
       note(state, `Signals are kept until they can be filed: ${problemOf(error).message}`);
       tidyInbox(state, 0);
       this.fileAt = Date.now() + this.pace.recoveryMs;
+    }
+  }
+
+  /** A lone request is served at once. One that comes during a pass is often part of a burst, so the rest may join it. */
+  private wake(): void {
+    const now = Date.now();
+    this.state.wanted = true;
+    if (now >= this.gather.until && !this.state.holder) return;
+    const latest = now < this.gather.until ? this.gather.latest : now + LONGEST_GATHER_MS;
+    this.gather = { until: Math.min(now + GATHER_MS, latest), latest };
+  }
+
+  private async alert(): Promise<void> {
+    const { state } = this;
+    const [alert] = state.outbox;
+    try {
+      await brief(this.pace).sendAlert(alert!);
+      state.outbox = state.outbox.filter((each) => each !== alert);
+    } catch (error) {
+      if (isCancellation(error)) throw error;
+      note(state, `An alert is kept until it can be sent: ${problemOf(error).message}`);
+      this.alertAt = Date.now() + this.pace.recoveryMs;
     }
   }
 

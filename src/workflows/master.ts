@@ -15,7 +15,7 @@ import { fanOut } from './fan-out.ts';
 import { type DatabaseResult, keeperId, type Pace, type PassInput, type PassResult } from './messages.ts';
 import { detailOf, failureOf, overallProblem, problemOf } from './problems.ts';
 import { brief, durable, local } from './profiles.ts';
-import { addResults, describeResult, emptyResult } from './results.ts';
+import { addResults, describeResult, emptyResult, healthOf } from './results.ts';
 import { progress, release, tell, turn } from './signals.ts';
 import { readPassInput } from './typed-input.ts';
 
@@ -118,7 +118,10 @@ async function refreshDatabase(
       serves === 'all' &&
       Boolean(problem) &&
       [result, ...result.groups].some((each) => isTransient(each.problem?.kind));
-    await tell(keeperId(taskQueue, database), release, { workflowId, problem, complete, outage, refusals });
+    // A mistyped input is the caller's own affair, and no incident.
+    const telling = !cancellation && !superseded && !(narrowed && result.problem?.kind === 'BadInput');
+    const health = telling ? healthOf(result) : {};
+    await tell(keeperId(taskQueue, database), release, { workflowId, problem, complete, outage, refusals, ...health });
   });
   if (cancellation) throw cancellation;
 

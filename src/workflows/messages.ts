@@ -1,5 +1,6 @@
 // What workflows are given and give back. Histories outlive releases, so only optional fields may be added.
-import type { FailureKind } from '../common/failure.ts';
+import { badInput, type FailureKind } from '../common/failure.ts';
+import { fold, suggest } from '../common/text.ts';
 
 export const DEFAULT_TASK_QUEUE = 'cubekeeper';
 
@@ -70,6 +71,48 @@ export interface ReprocessSignal {
   id?: string;
 }
 
+export const OBJECT_TYPES = ['database', 'cube', 'dimension', 'measure group', 'partition'] as const;
+export type ObjectType = (typeof OBJECT_TYPES)[number];
+
+export function objectTypeOf(typed: string): ObjectType {
+  const squeezed = (text: string): string => fold(text).replace(/[\s_-]/g, '');
+  const wanted = squeezed(typed) === 'table' ? 'measuregroup' : squeezed(typed);
+  const type = OBJECT_TYPES.find((each) => squeezed(each) === wanted);
+  if (type) return type;
+  throw badInput(`"${typed}" is not an object type. ${suggest(typed, OBJECT_TYPES)}`);
+}
+
+/** The input of `processRequest`. Names and types match in any letter case, and an object may be given by its ID. */
+export interface ProcessRequest {
+  objectType: ObjectType | (string & {});
+  objectName: string;
+  /** These three are needed only where the name is not unique. */
+  database?: string;
+  cube?: string;
+  measureGroup?: string;
+  processType?: string;
+  from?: string;
+  to?: string;
+  /** A repeated ID runs once. */
+  id?: string;
+}
+
+export interface ProcessResult {
+  id: string;
+  database: string;
+  /** 0 done, 1 failed, 2 bad input, 3 a server is unreachable. */
+  returnCode: number;
+  message: string;
+}
+
+export interface Alert {
+  event: 'failure' | 'recovery';
+  database: string;
+  workflowId: string;
+  at: string;
+  message: string;
+}
+
 /** The answer to the `progress` query of a pass, and the `status` query of a keeper. */
 export interface Progress {
   text: string;
@@ -120,4 +163,7 @@ export interface Release {
   outage?: boolean;
   /** Why requests were refused. */
   refusals: string[];
+  /** Labels of measure groups, and the empty string for the database as a whole. */
+  failed?: string[];
+  succeeded?: string[];
 }

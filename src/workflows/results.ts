@@ -1,6 +1,6 @@
 import { unique } from '../common/collections.ts';
 import { count } from '../common/text.ts';
-import type { DatabaseResult, GroupResult } from './messages.ts';
+import type { DatabaseResult, GroupResult, Release } from './messages.ts';
 
 const COUNTS = ['rowsMoved', 'rowsLoaded', 'rebuilt', 'appended', 'merged', 'dropped'] as const;
 
@@ -27,6 +27,14 @@ export function addResults(earlier: DatabaseResult | undefined, later: DatabaseR
     warnings: unique([...(earlier?.warnings ?? []), ...later.warnings, ...ofGroups]).slice(0, 50),
     problem: earlier?.problem ?? later.problem,
   };
+}
+
+/** When the database as a whole fails, that says nothing of its groups. A pass without groups says nothing at all. */
+export function healthOf({ problem, groups }: DatabaseResult): Pick<Release, 'failed' | 'succeeded'> {
+  if (problem) return { failed: [''] };
+  const labels = (failed: boolean): string[] =>
+    groups.filter((each) => Boolean(each.problem) === failed).map((each) => each.group);
+  return { failed: labels(true), succeeded: groups.length > 0 ? ['', ...labels(false)] : [] };
 }
 
 export function describeResult({ database, commits, dimensions, groups, warnings, problem }: DatabaseResult): string[] {

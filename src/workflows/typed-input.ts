@@ -1,7 +1,7 @@
 // What people type into the Temporal UI, checked before any workflow relies on it.
 import { badInput } from '../common/failure.ts';
 import { clip, fold, suggest } from '../common/text.ts';
-import { MOST_NAME_LENGTH, type PassInput, type ReprocessSignal } from './messages.ts';
+import { MOST_NAME_LENGTH, type PassInput, type ProcessRequest, type ReprocessSignal } from './messages.ts';
 
 type Reader = (value: unknown, key: string) => unknown;
 
@@ -49,4 +49,12 @@ export function readReprocess(typed: unknown): ReprocessSignal {
   const signal = read<ReprocessSignal>(typeof typed === 'string' ? { measureGroup: typed } : typed, readers, example);
   if (!signal.measureGroup) throw badInput(`The input names no measureGroup. Expected an object such as ${example}.`);
   return signal;
+}
+
+export function readProcessRequest(typed: unknown): ProcessRequest {
+  const example = '{"objectType": "cube", "objectName": "Sales"}';
+  const names = { objectType: text, objectName: text, database: text, cube: text, measureGroup: text };
+  const request = read<ProcessRequest>(typed, { ...names, processType: text, from: text, to: text, id: text }, example);
+  if (request.objectType && request.objectName) return request;
+  throw badInput(`The input lacks objectType or objectName. Expected an object such as ${example}.`);
 }

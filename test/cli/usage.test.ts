@@ -36,7 +36,7 @@ describe('the command line', SLOW, () => {
     [['reprocess'], /group/],
     [['reprocess', 'Orders', '--from', ''], /empty/],
     [['reprocess', 'Orders', '--partition', 'P', '--from', '2026-01-01'], /cannot be used with/],
-    [['reprocess', 'Orders'], /DuckDB lets only one process/],
+    [['process', 'cub', 'Sales'], /Did you mean "cube"/],
     [['sandbox', '--model', 'absent.asdatabase'], /absent.asdatabase/],
     [['sandbox', '--demo', '--port', '70000'], /0 to 65535/],
   ])('refuses %j with code 2 and one JSON document', async (args, message) => {

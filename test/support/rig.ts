@@ -6,14 +6,21 @@ import { DefaultLogger, NativeConnection, Runtime } from '@temporalio/worker';
 import { inject, onTestFinished, vi } from 'vitest';
 import { stringify } from 'yaml';
 import { installConfig } from '../../src/activities/install.ts';
-import { fileRequest, type NewRequest, readAnswer } from '../../src/activities/requests.ts';
+import { fileRequest, readAnswer } from '../../src/activities/requests.ts';
 import { openServices, type Services } from '../../src/activities/services.ts';
 import { parseConfig } from '../../src/config/load.ts';
 import { type SandboxOptions, startSandbox } from '../../src/sandbox/sandbox.ts';
 import type { Warehouse } from '../../src/warehouse/db.ts';
 import { raw } from '../../src/warehouse/sql.ts';
 import { createWorker } from '../../src/worker.ts';
-import { keeperId, type Pace, type PassInput, type PassResult, type Problem } from '../../src/workflows/messages.ts';
+import {
+  keeperId,
+  type Pace,
+  type PassInput,
+  type PassResult,
+  type Problem,
+  type ProcessRequest,
+} from '../../src/workflows/messages.ts';
 import { recordCommand } from '../olap/record.ts';
 import { WAREHOUSES } from './warehouses.ts';
 
@@ -105,7 +112,7 @@ export async function startRig(options: RigOptions) {
   };
   const answerTo = (id: string) =>
     eventually(async () => (await readAnswer(services, id)) ?? Promise.reject(new Error('no answer')));
-  const request = async (wanted: NewRequest) => answerTo((await fileRequest(services, wanted)).id);
+  const request = async (wanted: ProcessRequest) => answerTo((await fileRequest(services, wanted)).id);
   const partitions = (group: string) =>
     sandbox
       .state()

@@ -9,6 +9,9 @@ export const COMMANDS: Record<string, [summary: string, load: () => Promise<Comm
   plan: ['show what a pass would do, and change nothing', () => import('./plan.ts')],
   refresh: ['run one pass and wait for it', () => import('./refresh.ts')],
   reprocess: ['rebuild a measure group, or part of one, and wait', () => import('./reprocess.ts')],
+  process: ['process a database, cube, dimension, measure group or partition, and wait', () => import('./process.ts')],
+  pause: ['hold all passes', async () => (await import('./pause.ts')).signalling('pause')],
+  resume: ['let passes go on', async () => (await import('./pause.ts')).signalling('resume')],
   verify: ["compare the cube's totals with the warehouse", () => import('./verify.ts')],
   import: ["copy a listed group's existing partitions into listed_partition", () => import('./import.ts')],
 };

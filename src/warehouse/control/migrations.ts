@@ -4,6 +4,7 @@ import { type Dialect, OWN_SCHEMA } from '../dialect.ts';
 import { raw, sql } from '../sql.ts';
 import { findTable } from '../tables.ts';
 import { lock } from './lock.ts';
+import { NAP_PROCEDURE, PROCESS_PROCEDURE } from './procedure.ts';
 
 /** A released migration never changes. Add another. */
 const MIGRATIONS: ((dialect: Dialect) => string[])[] = [controlTables];
@@ -75,6 +76,7 @@ function controlTables(dialect: Dialect): string[] {
        batch_name ${key}, partition_name ${key}, process_type ${key}`,
     ),
     index('stale_range', 'group_key'),
+    ...(dialect.name === 'mssql' ? [NAP_PROCEDURE, PROCESS_PROCEDURE] : []),
   ];
 }
 

@@ -1,0 +1,59 @@
+// The package's entry: a typed client for programs that already have a connection to Temporal.
+import { randomUUID } from 'node:crypto';
+import type { Client, WorkflowHandle } from '@temporalio/client';
+import type { masterRefresh, processRequest } from './workflows/index.ts';
+import { signalKeeper } from './workflows/keeper-client.ts';
+import {
+  DEFAULT_TASK_QUEUE,
+  type PassInput,
+  type PassResult,
+  type ProcessRequest,
+  type ProcessResult,
+} from './workflows/messages.ts';
+
+export type {
+  DatabaseResult,
+  GroupResult,
+  PassInput,
+  PassResult,
+  ProcessRequest,
+  ProcessResult,
+} from './workflows/messages.ts';
+
+export class Cubekeeper {
+  constructor(
+    private readonly temporal: Client,
+    private readonly taskQueue = DEFAULT_TASK_QUEUE,
+  ) {}
+
+  /** Waits for the answer, whose `returnCode` is 0 on success. It rejects only if the request could not be filed. */
+  async process(request: ProcessRequest): Promise<ProcessResult> {
+    return (await this.startProcess(request)).result();
+  }
+
+  /** Waits for one pass. If that fails, it rejects with a WorkflowFailedError whose cause says why. */
+  async refresh(input: PassInput = {}): Promise<PassResult> {
+    return (await this.startRefresh(input)).result();
+  }
+
+  startProcess(request: ProcessRequest): Promise<WorkflowHandle<typeof processRequest>> {
+    return this.temporal.workflow.start('processRequest', { ...this.options('request'), args: [request] });
+  }
+
+  startRefresh(input: PassInput = {}): Promise<WorkflowHandle<typeof masterRefresh>> {
+    return this.temporal.workflow.start('masterRefresh', { ...this.options('manual'), args: [input] });
+  }
+
+  /** A pass that is running ends as usual. Later ones wait. */
+  pause(database: string): Promise<void> {
+    return signalKeeper(this.temporal, this.taskQueue, database, 'pause');
+  }
+
+  resume(database: string): Promise<void> {
+    return signalKeeper(this.temporal, this.taskQueue, database, 'resume');
+  }
+
+  private options(kind: string): { taskQueue: string; workflowId: string } {
+    return { taskQueue: this.taskQueue, workflowId: `${this.taskQueue}-${kind}-${randomUUID()}` };
+  }
+}
