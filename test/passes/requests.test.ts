@@ -61,7 +61,7 @@ for (const warehouse of WAREHOUSES.filter(({ name }) => name === 'SQL Server')) 
     const [{ version }] = (await shop.query('SELECT @@VERSION AS version')) as [{ version: string }];
     if (version.includes('Babelfish')) {
       await shop.run('DROP PROCEDURE cubekeeper.nap');
-      await shop.run('CREATE PROCEDURE cubekeeper.nap AS DECLARE @none text = CAST(pg_sleep(0.5) AS text)');
+      await shop.run('CREATE PROCEDURE cubekeeper.nap AS DECLARE @none varchar(9) = CAST(pg_sleep(0.5) AS text)');
     }
     const call = (rest: string) => `EXEC cubekeeper.process @database_name = 'shop', @object_type = 'cube', ${rest}`;
     await shop.stage('2026-03-10');
