@@ -72,7 +72,7 @@ for (const warehouse of WAREHOUSES.filter(({ name }) => name === 'SQL Server')) 
     }
     await shop.expectEqual('Orders');
     const outputs = `DECLARE @rc int, @code int, @text nvarchar(max);
-      ${call(`@object_name = 'Sale''s', @return_code = @code OUTPUT, @message = @text OUTPUT`).replace('EXEC', 'EXEC @rc =')};
+      EXEC @rc = cubekeeper.process 'shop', 'cube', 'Sale''s', NULL, 60, NULL, NULL, NULL, NULL, NULL, @code OUTPUT, @text OUTPUT;
       SELECT @rc AS rc, @code AS code, @text AS text`;
     expect(await shop.query(outputs)).toEqual([{ rc: 2, code: 2, text: expect.stringContaining(`"Sale's"`) }]);
     const inside = await shop.warehouse.transaction((tx) => tx.query(raw(call(`@object_name = 'Sales'`))));
