@@ -23,5 +23,7 @@ ENV NODE_ENV=production
 USER node
 # Mount cubekeeper.yaml here.
 WORKDIR /config
+# The status page, once the worker is given --host 0.0.0.0.
+EXPOSE 8234
 ENTRYPOINT ["cubekeeper"]
 CMD ["worker"]

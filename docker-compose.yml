@@ -1,5 +1,6 @@
 # The demo's cube on SQL Server, with each part in its own container: docker compose up --build
-# The Temporal UI is then at http://127.0.0.1:8233. Analysis Services is simulated.
+# The status page is then at http://127.0.0.1:8234, and the Temporal UI at http://127.0.0.1:8233.
+# Analysis Services is simulated.
 name: cubekeeper
 
 x-password: &password ${MSSQL_SA_PASSWORD:-Demo-only-Passw0rd}
@@ -84,9 +85,15 @@ services:
 
   worker:
     <<: *cubekeeper
-    command: worker
+    command: worker --host 0.0.0.0 --port 8234 --temporal-ui http://127.0.0.1:8233
     restart: on-failure
     stop_grace_period: 60s
+    ports:
+      - 127.0.0.1:8234:8234
+    healthcheck:
+      <<: *health
+      timeout: 10s
+      test: [CMD, node, -e, "fetch('http://127.0.0.1:8234/health').then(({ ok }) => process.exit(ok ? 0 : 1))"]
     depends_on:
       apply: { condition: service_completed_successfully }
 

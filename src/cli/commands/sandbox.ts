@@ -1,5 +1,5 @@
 import { readFile } from 'node:fs/promises';
-import { type Command, InvalidArgumentError, Option } from 'commander';
+import { type Command, Option } from 'commander';
 import { classify } from '../../common/classify.ts';
 import { badInput } from '../../common/failure.ts';
 import { loadConfig } from '../../config/load.ts';
@@ -10,6 +10,7 @@ import { startSandbox } from '../../sandbox/sandbox.ts';
 import { openWarehouse } from '../../warehouse/open.ts';
 import type { GlobalOptions } from '../command.ts';
 import type { Output } from '../output.ts';
+import { parsePort } from '../port.ts';
 import { stopSignal, untilAborted } from '../signals.ts';
 
 interface Options extends GlobalOptions {
@@ -55,9 +56,4 @@ async function readModel(file: string | undefined): Promise<string> {
   } catch (error) {
     throw badInput(`The model ${file} cannot be read as UTF-8 text: ${classify(error).message}.`);
   }
-}
-
-function parsePort(text: string): number {
-  if (/^\d+$/.test(text) && Number(text) < 2 ** 16) return Number(text);
-  throw new InvalidArgumentError('Write a number from 0 to 65535.');
 }

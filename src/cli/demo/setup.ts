@@ -13,13 +13,14 @@ import { DEFAULT_TASK_QUEUE } from '../../workflows/messages.ts';
 import { DEFAULT_CONFIG } from '../command.ts';
 import { installRuntime, withWorker } from '../run-worker.ts';
 import { syncSchedules } from '../schedules.ts';
+import { serveStatus } from '../status-page.ts';
 import { freePort, LOOPBACK, startTemporal } from '../temporal-server.ts';
 import type { Temporal } from '../temporal.ts';
 
 export interface Demo {
   services: Services;
   temporal: Temporal;
-  addresses: { temporal: string; ui: string; simulator: string; config: string };
+  addresses: { page: string; temporal: string; ui: string; simulator: string; config: string };
 }
 
 const FOLDER = '.cubekeeper';
@@ -53,7 +54,11 @@ export async function withDemo(
     const temporal = { client: clientOf(server.address, stop), taskQueue: DEFAULT_TASK_QUEUE };
     await syncSchedules(temporal, services.config);
 
-    const addresses = { temporal: server.address, ui: `http://${LOOPBACK}:${ui}`, simulator: sandbox.url, config };
+    const temporalUi = `http://${LOOPBACK}:${ui}`;
+    const page = await serveStatus(services, temporal, { temporalUi });
+    closers.push(() => page.close());
+
+    const addresses = { page: page.url, temporal: server.address, ui: temporalUi, simulator: sandbox.url, config };
     // Ctrl-C ends Temporal's server at once, so there is nobody left to finish an activity for.
     const setup = { services, ...temporal, graceMs: 0 };
     await withWorker(setup, { address: server.address }, () => story({ services, temporal, addresses }));

@@ -48,6 +48,7 @@ export async function runLive(demo: Demo, output: Output, stop: AbortSignal): Pr
   output.result(addresses, [
     'The demo is running against a simulator of Analysis Services. Ctrl-C stops it.',
     ...columns([
+      ['Status page', addresses.page],
       ['Temporal UI', addresses.ui],
       ['Temporal', addresses.temporal],
       ['Simulator', addresses.simulator],

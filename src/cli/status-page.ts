@@ -1,0 +1,22 @@
+import type { Services } from '../activities/services.ts';
+import { isPaused } from '../dashboard/keeper.ts';
+import { type Dashboard, startDashboard } from '../dashboard/server.ts';
+import type { Temporal } from './temporal.ts';
+
+export interface PageOptions {
+  host?: string;
+  port?: number;
+  temporalUi?: string;
+}
+
+export function serveStatus(
+  { config, warehouse }: Services,
+  temporal: Temporal,
+  options: PageOptions,
+): Promise<Dashboard> {
+  const { host, port, temporalUi: url } = options;
+  return startDashboard(
+    { warehouse, databases: config.databases.map(({ name }) => name), isPaused: (name) => isPaused(temporal, name) },
+    { host, port, temporalUi: url ? { url, namespace: temporal.client.options.namespace } : undefined },
+  );
+}
