@@ -1,15 +1,18 @@
+import { X509Certificate } from 'node:crypto';
+import { readFileSync } from 'node:fs';
 import { badInput } from '../../common/failure.ts';
 import { keepSecret } from '../../common/secrets.ts';
 import type { ServerConfig } from '../../config/settings.ts';
+import { type Credentials, credentialsOf } from './credentials.ts';
 
 export interface Endpoint {
   url: URL;
   /** For messages: the address without its query, which may hold a token. */
   label: string;
-  authorization?: string;
+  credentials: Credentials;
+  /** PEM certificates to trust in place of the public authorities. */
+  ca?: string;
 }
-
-const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
 
 export function endpointOf(server: ServerConfig): Endpoint {
   keepSecret(server.password);
@@ -21,14 +24,19 @@ export function endpointOf(server: ServerConfig): Endpoint {
   if (url.username || url.password) {
     throw badInput(`The address ${label} holds a login. Move it to server.user and server.password, with auth: basic.`);
   }
-  if (server.auth === 'anonymous') return { url, label };
-  if (url.protocol === 'http:' && !LOOPBACK.test(url.hostname)) {
-    throw badInput(`Basic authentication would send the password to ${label} unencrypted. Use an https:// address.`);
+  return { url, label, credentials: credentialsOf(server, url, label), ca: server.ca && readAuthorities(server.ca) };
+}
+
+function readAuthorities(file: string): string {
+  try {
+    const pem = readFileSync(file, 'utf8');
+    // TLS would skip a file that it cannot parse, and then blame the server.
+    new X509Certificate(pem);
+    return pem;
+  } catch (error) {
+    throw badInput(
+      `server.ca: ${file} cannot be read as a PEM certificate (${(error as Error).message}). ` +
+        "Export the authority's certificate as Base-64 X.509, and give its path.",
+    );
   }
-  if (!server.user || server.password === undefined) {
-    throw badInput(`Basic authentication at ${label} needs server.user and server.password.`);
-  }
-  const login = Buffer.from(`${server.user}:${server.password}`).toString('base64');
-  keepSecret(login);
-  return { url, label, authorization: `Basic ${login}` };
 }

@@ -1,21 +1,21 @@
-import http, { type IncomingMessage } from 'node:http';
-import https from 'node:https';
+import type { IncomingMessage, OutgoingHttpHeaders } from 'node:http';
+import { finished } from 'node:stream/promises';
 import { cancellationSignal } from '../../common/cancellation.ts';
 import { failureIn, ifPossible } from '../../common/classify.ts';
 import { Failure } from '../../common/failure.ts';
 import { child, xmlReader, type XmlElement } from '../../common/xml.ts';
+import { type Connection, openConnection } from './connection.ts';
 import type { Endpoint } from './endpoint.ts';
 import { XMLA } from './envelope.ts';
 import type { SoapRequest, Transport } from './transport.ts';
 
-const CONNECT_TIMEOUT_MS = 15_000;
-/** A Process is silent for as long as it runs. Probes keep firewalls open, and notice a dead peer. */
-const PROBE_AFTER_MS = 30_000;
+const LOGIN_TIMEOUT_MS = 30_000;
 const MIB = 1024 * 1024;
 const ANSWER_LIMIT = 128 * MIB;
 
 const PUMP = 'Check that server.url is the XMLA endpoint, such as https://olap.example.com/OLAP/msmdpump.dll.';
 const TRANSIENT = new Set([408, 429, 502, 503, 504]);
+const TOOK_EMPTY_REQUEST = new Set([200, 400, 415, 500]);
 const FIXES: Record<number, string> = {
   401: 'Check server.auth, server.user and server.password, and that IIS has that kind of authentication enabled.',
   403: 'Check that the account may use this site in IIS, and whether the site requires HTTPS.',
@@ -28,8 +28,10 @@ export function httpTransport(endpoint: Endpoint): Transport {
     const signal = cancellationSignal();
     signal?.throwIfAborted();
     let response: IncomingMessage | undefined;
+    const connection = openConnection(endpoint, signal);
     try {
-      response = await post(endpoint, request, signal);
+      const authorization = await logIn(endpoint, connection, signal);
+      response = await connection.post(headersOf(request, authorization), request.envelope);
       const status = response.statusCode;
       if (status === 200) return await readAnswer(response);
       // SOAP sends its faults with status 500, and so does IIS its own error pages.
@@ -41,38 +43,52 @@ export function httpTransport(endpoint: Endpoint): Transport {
       throw failureIn(`Analysis Services at ${endpoint.label}`, error);
     } finally {
       response?.destroy();
+      connection.close();
     }
   };
 }
 
-function post({ url, authorization }: Endpoint, request: SoapRequest, signal?: AbortSignal): Promise<IncomingMessage> {
-  const secure = url.protocol === 'https:';
-  const headers = {
+/** Unlike a command, a login has a time limit. A ticket's look-up cannot be stopped, so it is left behind. */
+function logIn({ credentials }: Endpoint, connection: Connection, signal?: AbortSignal): Promise<string | undefined> {
+  return new Promise((resolve, reject) => {
+    const giveUp = (): void => {
+      settle();
+      reject(new Failure('Unreachable', `no login after ${LOGIN_TIMEOUT_MS / 1000} s.`));
+    };
+    const timer = setTimeout(giveUp, LOGIN_TIMEOUT_MS);
+    const settle = (): void => {
+      clearTimeout(timer);
+      signal?.removeEventListener('abort', giveUp);
+    };
+    signal?.addEventListener('abort', giveUp);
+    credentials((authorization) => challenge(connection, authorization))
+      .finally(settle)
+      .then(resolve, reject);
+  });
+}
+
+/** It has no body, so a server that asks for no login has nothing to run. */
+async function challenge(connection: Connection, authorization: string): Promise<string> {
+  const response = await connection.post({ Authorization: authorization }, '');
+  const { statusCode = 0, headers } = response;
+  if (TOOK_EMPTY_REQUEST.has(statusCode)) return '';
+  if (statusCode !== 401) throw statusFailure(response);
+  if (/close/i.test(headers.connection ?? '')) {
+    throw new Failure('Failed', 'the server closes the connection during the login. Enable HTTP keep-alive there.');
+  }
+  await finished(response.resume());
+  return headers['www-authenticate'] ?? '';
+}
+
+function headersOf(request: SoapRequest, authorization?: string): OutgoingHttpHeaders {
+  return {
     'Content-Type': 'text/xml; charset=utf-8',
-    'Content-Length': Buffer.byteLength(request.envelope),
     SOAPAction: `"${XMLA}:${request.method}"`,
     // Plain XML: neither binary nor compressed.
     'X-Transport-Caps-Negotiation-Flags': '0,0,0,0,0',
     ...(request.sessionId && { 'X-AS-SessionID': request.sessionId }),
     ...(authorization && { Authorization: authorization }),
   };
-  return new Promise((resolve, reject) => {
-    // A connection of its own: an idle one that the server is just closing would leave a write in doubt.
-    const call = (secure ? https : http).request(url, { method: 'POST', headers, agent: false, signal }, resolve);
-    const giveUp = setTimeout(
-      () => call.destroy(new Failure('Unreachable', `no connection after ${CONNECT_TIMEOUT_MS / 1000} s.`)),
-      CONNECT_TIMEOUT_MS,
-    );
-    call.on('socket', (socket) =>
-      socket.once(secure ? 'secureConnect' : 'connect', () => {
-        clearTimeout(giveUp);
-        socket.setKeepAlive(true, PROBE_AFTER_MS);
-      }),
-    );
-    call.on('close', () => clearTimeout(giveUp));
-    call.on('error', reject);
-    call.end(request.envelope);
-  });
 }
 
 function statusFailure({ statusCode = 0, statusMessage, headers }: IncomingMessage): Failure {
