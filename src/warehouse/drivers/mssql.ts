@@ -15,7 +15,7 @@ export function openSqlServer(connectionString: string): Warehouse {
     ...config,
     requestTimeout: 0,
     pool: { ...config.pool, max: POOL_SIZE },
-    options: { ...config.options, appName: 'cubekeeper', abortTransactionOnError: true, useUTC: true },
+    options: { ...config.options, abortTransactionOnError: true, useUTC: true },
   });
   // A broken connection fails its next statement. Without a listener it would end the process.
   pool.on('error', () => undefined);
@@ -23,7 +23,7 @@ export function openSqlServer(connectionString: string): Warehouse {
   let connecting: Promise<unknown> | undefined;
   const connected = async (): Promise<mssql.ConnectionPool> => {
     if (closed) throw new Error('The warehouse is closed.');
-    await (connecting = pool.connect());
+    await (connecting = pool.connect().catch(explainCertificate));
     return pool;
   };
 
@@ -46,6 +46,17 @@ export function openSqlServer(connectionString: string): Warehouse {
       await pool.close();
     },
   };
+}
+
+/** The driver reports this as a network error, which would be retried without end. */
+function explainCertificate(error: Error): never {
+  if (!/self.signed certificate|unable to (verify the first|get local issuer) certificate/i.test(error.message))
+    throw error;
+  throw new Failure(
+    'Failed',
+    `${error.message}. Name the PEM file of the warehouse's authority in NODE_EXTRA_CA_CERTS, ` +
+      'or add Trust Server Certificate=True to its connection string.',
+  );
 }
 
 async function execute(request: mssql.Request, statement: Sql): Promise<Result> {
