@@ -56,23 +56,31 @@ export function groundwork(
   source: Source,
   occasion: Pick<Pass, 'asOf' | 'confirmDrop'>,
 ): Ownership & { layout: Layout } {
-  const {
-    group,
-    installed: { settings },
-  } = subject;
+  const { group, installed } = subject;
+  const { partitions } = installed.settings;
+  if (partitions.kind === 'rolling' && partitions.grain !== 'all' && !partitions.retention)
+    ensureWithinLimit(Infinity, group.capabilities.partitionLimit);
+  const ownership = ownershipOf(installed.settings, group, source, occasion.asOf);
+  if (!occasion.confirmDrop) ensureUsualExpiry(ownership.pieces, ownership.layout, settingsChanged(subject));
+  return ownership;
+}
+
+/** Needs no control table, so it can run before `apply`. */
+export function ownershipOf(
+  settings: Subject['installed']['settings'],
+  group: Subject['group'],
+  source: Source,
+  asOf: number,
+): Ownership & { layout: Layout } {
   const { partitions, replaces, ignores } = settings;
   templateOf(settings, group);
   const rolling = partitions.kind === 'rolling';
-  if (rolling && partitions.grain !== 'all' && !partitions.retention)
-    ensureWithinLimit(Infinity, group.capabilities.partitionLimit);
-  const layout = rolling ? rollingLayout(source.axis, partitions, source.calendar!, occasion.asOf) : singleLayout();
+  const layout = rolling ? rollingLayout(source.axis, partitions, source.calendar!, asOf) : singleLayout();
   const adopts = settings.adopts.map(({ name, from = -END, to = END }) => ({
     name,
     ...ticksOf({ from, to }, source.calendar),
   }));
-  const ownership = establishOwnership(group.partitions, layout, { adopts, replaces, ignores });
-  if (!occasion.confirmDrop) ensureUsualExpiry(ownership.pieces, layout, settingsChanged(subject));
-  return { ...ownership, layout };
+  return { ...establishOwnership(group.partitions, layout, { adopts, replaces, ignores }), layout };
 }
 
 export async function draftPlan(services: Services, subject: Subject, occasion: Occasion): Promise<Draft> {

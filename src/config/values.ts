@@ -8,7 +8,7 @@ import type { Span } from '../planning/layout.ts';
 
 /** `read` refuses a value by returning nothing, or by throwing a more exact message than `expected`. */
 export function scalar<T>(expected: string, read: (text: string) => T | undefined): z.ZodType<T> {
-  return z.unknown().transform((input, context) => {
+  const reader = z.unknown().transform((input, context) => {
     let message = `Expected ${expected}.`;
     try {
       const value = typeof input === 'string' && input.trim() ? read(input.trim()) : undefined;
@@ -20,6 +20,8 @@ export function scalar<T>(expected: string, read: (text: string) => T | undefine
     context.issues.push({ code: 'custom', input, message });
     return z.NEVER;
   });
+  // For editors, which read 36 as a number and true as a boolean.
+  return reader.meta({ description: `Expected ${expected}.`, type: ['string', 'number', 'boolean'] });
 }
 
 export function text(expected: string): z.ZodType<string> {
@@ -27,7 +29,11 @@ export function text(expected: string): z.ZodType<string> {
 }
 
 export function word<const T extends string>(words: readonly T[], expected?: string): z.ZodType<T> {
-  return scalar(expected ?? `one of ${words.join(', ')}`, (value) => words.find((each) => sameName(each, value)));
+  const reader = scalar(expected ?? `one of ${words.join(', ')}`, (value) =>
+    words.find((each) => sameName(each, value)),
+  );
+  // Editors offer the words, and leave other letter cases and ${NAME} to the loader.
+  return reader.meta({ anyOf: [{ enum: words }, { type: 'string' }] });
 }
 
 export const flag = scalar('true or false', (value) => {

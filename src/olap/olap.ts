@@ -17,6 +17,8 @@ export interface Session {
   id: string;
   /** Cancels another session and waits until it is gone. Throws `Busy` rather than return without that proof. */
   fence(sessionId: string): Promise<void>;
+  /** Whether the account may see the list of sessions, without which `fence` has no proof. */
+  listsSessions(): Promise<boolean>;
   /** One transaction. Only a `Refusal` says that the server answered; after any other error the outcome is unknown. */
   send(model: Model, changes: Changes): Promise<{ warnings: string[] }>;
   /** Cancels whatever is still running in it, and ends it. Never throws. */
@@ -47,6 +49,24 @@ export interface Group {
   partitions: ObservedPartition[];
   measures: Measure[];
   capabilities: Capabilities;
+  /** Unset where the model does not say. */
+  facts?: Facts;
+}
+
+/** What the model says of the rows behind a group, from which a config is drafted. */
+export interface Facts extends Omit<SourceTable, 'columns'> {
+  /** The likeliest to partition by comes first. */
+  dateColumns: DateColumn[];
+  /** What the server adds to the table's own columns when a partition has no query. */
+  calculations: { name: string; expression: string }[];
+  /** Why the group cannot be kept as it is, as a clause. */
+  obstacle?: string;
+}
+
+export interface DateColumn {
+  name: string;
+  /** An integer, which may or may not spell its date. */
+  integer: boolean;
 }
 
 export interface Measure {

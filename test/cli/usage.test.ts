@@ -11,7 +11,7 @@ async function configured() {
 }
 
 describe('the command line', SLOW, () => {
-  it.each([[[]], [['worker']], [['demo']], [['plan']]])(
+  it.each([[[]], [['worker']], [['demo']], [['plan']], [['init']], [['doctor']]])(
     'gives help for %j without a worker or a driver',
     async (args) => {
       const cli = workspace();

@@ -1,6 +1,7 @@
 import { child, childrenOf, textOf, type XmlElement } from '../../common/xml.ts';
 import type { Group, Measure } from '../olap.ts';
 import { identify, type Named } from '../xmla/catalog.ts';
+import { factsOf } from './facts.ts';
 import { observePartition } from './partition.ts';
 import { bindingType, columnOf, type View } from './views.ts';
 
@@ -11,6 +12,8 @@ export interface CubeFacts extends Named {
   scripted: boolean;
   /** The cube dimensions whose default member is not the sum of all members. */
   skewingDimensions: string[];
+  /** The cube dimensions that are calendars. */
+  timeDimensions: string[];
   partitionLimit: number | undefined;
 }
 
@@ -33,6 +36,7 @@ export function groupOf(node: XmlElement, cube: CubeFacts): Group {
     partitions: childrenOf(node, 'Partitions').map((each) => observePartition(each, designs, cube.view)),
     measures: childrenOf(node, 'Measures').map((each) => measureOf(each, cube.view, plain)),
     capabilities: { partitionLimit: cube.partitionLimit, append: true, merge: true, boundToDimensions: true },
+    facts: factsOf(node, cube.view, cube.timeDimensions),
   };
 }
 

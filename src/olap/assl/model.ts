@@ -54,6 +54,7 @@ export function databaseOf(definition: XmlElement, edition: string): Database {
   model.dimensions = dimensionNodes.map((node) => dimensionOf(node, all.length > 1 ? undefined : viewBehind(node)));
   const dimensions = new Map(model.dimensions.map((each) => [each.id, each]));
   const skewing = new Set(dimensionNodes.filter(skewsTotals).map((node) => identify(node).id));
+  const calendars = dimensionNodes.filter((node) => textOf(node, 'Type') === 'Time').map((node) => identify(node).id);
 
   const cubes = childrenOf(definition, 'Cubes').map((node): Cube => {
     const roles = new Map(
@@ -64,6 +65,7 @@ export function databaseOf(definition: XmlElement, edition: string): Database {
       view: viewBehind(node),
       scripted: scriptChangesCells(node),
       skewingDimensions: [...roles].filter(([, id]) => skewing.has(id)).map(([role]) => role),
+      timeDimensions: [...roles].filter(([, id]) => calendars.includes(id)).map(([role]) => role),
       partitionLimit: /standard/i.test(edition) ? STANDARD_PARTITION_LIMIT : undefined,
       groups: new Map(),
     };

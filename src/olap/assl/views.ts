@@ -1,7 +1,7 @@
 import { groupBy, unique } from '../../common/collections.ts';
 import { attribute, child, childrenOf, descendants, textOf, type XmlElement } from '../../common/xml.ts';
 import type { Binding } from '../../planning/listed.ts';
-import type { SourceTable } from '../olap.ts';
+import type { Facts, SourceTable } from '../olap.ts';
 
 interface ViewTable {
   source: Omit<SourceTable, 'columns'>;
@@ -9,6 +9,9 @@ interface ViewTable {
   columns: Map<string, string | undefined>;
   /** The columns that join it to other tables. */
   foreignKeys: string[];
+  /** The IDs of its date and datetime columns. */
+  dates: string[];
+  calculations: Facts['calculations'];
 }
 
 /** The tables of a data source view, by ID. */
@@ -32,8 +35,10 @@ export function viewOf(definition: XmlElement): View {
     const id = decode(attribute(table, 'name'));
     const query = attribute(table, 'QueryDefinition');
     const name = attribute(table, 'DbTableName') ?? id;
-    const columns = childrenOf(table, 'complexType', 'sequence').map((column) => {
-      const columnId = decode(attribute(column, 'name'));
+    const nodes = childrenOf(table, 'complexType', 'sequence');
+    const idOf = (column: XmlElement): string => decode(attribute(column, 'name'));
+    const columns = nodes.map((column) => {
+      const columnId = idOf(column);
       const computed = attribute(column, 'ComputedColumnExpression') !== undefined;
       return [columnId, computed ? undefined : (attribute(column, 'DbColumnName') ?? columnId)] as const;
     });
@@ -41,9 +46,18 @@ export function viewOf(definition: XmlElement): View {
       source: query ? { query } : { table: { schema: attribute(table, 'DbSchemaName') || undefined, name } },
       columns: new Map(columns),
       foreignKeys: (joins.get(id) ?? []).flatMap((key) => descendants(key, 'field').map(xpath)),
+      dates: nodes.filter((column) => /:date(Time)?$/.test(attribute(column, 'type') ?? '')).map(idOf),
+      calculations: nodes.flatMap((column) => {
+        const expression = attribute(column, 'ComputedColumnExpression');
+        return expression ? [{ name: attribute(column, 'DbColumnName') ?? idOf(column), expression }] : [];
+      }),
     });
   }
   return view;
+}
+
+export function tableOf(binding: XmlElement | undefined, view: View | undefined): ViewTable | undefined {
+  return view?.get(decode(textOf(binding, 'TableID')));
 }
 
 /** The query or table behind a partition's source. */
@@ -53,7 +67,7 @@ export function followBinding(source: XmlElement | undefined, view: View | undef
   const name = textOf(source, 'DbTableName');
   const { table, query }: ViewTable['source'] = name
     ? { table: { schema: textOf(source, 'DbSchemaName'), name } }
-    : (view?.get(decode(textOf(source, 'TableID')))?.source ?? {});
+    : (tableOf(source, view)?.source ?? {});
   if (table) return { table: { schema: table.schema || 'dbo', name: table.name } };
   return query ? { query } : undefined;
 }
@@ -62,14 +76,14 @@ export function followBinding(source: XmlElement | undefined, view: View | undef
 export function columnOf(binding: XmlElement | undefined, view: View | undefined): string | undefined {
   if (bindingType(binding) !== 'ColumnBinding') return undefined;
   const id = decode(textOf(binding, 'ColumnID'));
-  const columns = view?.get(decode(textOf(binding, 'TableID')))?.columns;
+  const columns = tableOf(binding, view)?.columns;
   return columns?.has(id) ? columns.get(id) : id;
 }
 
 /** What a dimension's attributes read, or `undefined` if any of it is not a plain column. */
 export function sourcesOf(dimension: XmlElement, view: View | undefined): SourceTable[] | undefined {
   const bindings = descendants(child(dimension, 'Attributes'), 'Source');
-  const tables = groupBy(bindings, (binding) => view?.get(decode(textOf(binding, 'TableID'))));
+  const tables = groupBy(bindings, (binding) => tableOf(binding, view));
   const sources: SourceTable[] = [];
   for (const [table, used] of tables) {
     if (!table) return undefined;

@@ -34,8 +34,15 @@ export async function beginSession(client: XmlaClient, catalog: string, write: W
     return ids.has(fold(id!)) ? ids : undefined;
   }
 
+  /** The administrator of one database may list only that database's sessions. */
+  async function visibleSessions(): Promise<Set<string> | undefined> {
+    return (await listSessions({})) ?? listSessions({ SESSION_CURRENT_DATABASE: catalog });
+  }
+
   return {
     id,
+
+    listsSessions: async () => (await visibleSessions()) !== undefined,
 
     async fence(other) {
       let obstacle = 'it is still running';
@@ -43,8 +50,7 @@ export async function beginSession(client: XmlaClient, catalog: string, write: W
         for (let pause = 50; ; pause = Math.min(pause * 2, 2000)) {
           // A session that has already ended cannot be cancelled. Only the list counts.
           await client.execute(cancel(other), inSession).catch(() => undefined);
-          // The administrator of one database may list only that database's sessions.
-          const ids = (await listSessions({})) ?? (await listSessions({ SESSION_CURRENT_DATABASE: catalog }));
+          const ids = await visibleSessions();
           if (ids && !ids.has(fold(other))) return true;
           signal.throwIfAborted();
           if (!ids) obstacle = `the server lists no sessions. Make the account an administrator of "${catalog}"`;

@@ -1,0 +1,107 @@
+// The checks of one measure group. They read definitions and catalogs, and write nothing.
+import { ownershipOf } from '../activities/draft.ts';
+import { uncorrectable } from '../activities/subject.ts';
+import { count, groupLabel, list } from '../common/text.ts';
+import type { GroupConfig, GroupSettings } from '../config/settings.ts';
+import type { Group, Olap } from '../olap/olap.ts';
+import { ensureWithinLimit } from '../planning/guards.ts';
+import { grainsOf } from '../planning/layout.ts';
+import type { Db } from '../warehouse/db.ts';
+import { openSource } from '../warehouse/source.ts';
+import { carriedColumns } from '../warehouse/staging.ts';
+import { resolveColumn, resolveTable, tableLabel } from '../warehouse/tables.ts';
+import { checkIndex } from './indexes.ts';
+import { type Check, type Finding, notChecked, passed, Report, warning } from './report.ts';
+
+/** `olap` and `db` are unset where they could not be reached. */
+export async function checkGroup(config: GroupConfig, olap: Olap | undefined, db: Db | undefined): Promise<Check[]> {
+  const { settings } = config;
+  const { partitions, staging, table } = settings;
+  const report = new Report(`${config.database}/${groupLabel(config)}`);
+  if (!olap) report.skip(['definition'], 'the database');
+  const group =
+    olap &&
+    (await report.attempt(
+      'definition',
+      () => olap.readGroup(config.cube, config.name),
+      (found) => passed(`It has ${count(found.partitions.length, 'partition')}.`),
+    ));
+  if (partitions.kind === 'listed' || !table) {
+    report.add('partitions', notChecked('They are listed in the warehouse. Run "cubekeeper plan" to check them.'));
+    return report.checks;
+  }
+
+  if (!db) report.skip(['table', ...(staging ? ['staging'] : [])], 'the warehouse');
+  const netting = group && uncorrectable(settings, group).length > 0;
+  // Staging has a check of its own, so that a fault in it hides none here.
+  const source =
+    db &&
+    (await report.attempt(
+      'table',
+      () => openSource(db, { ...settings, staging: undefined }, { netting }),
+      (found) => passed(`The query of ${tableLabel(found.table)} runs.`),
+    ));
+  if (db && staging) {
+    await report.attempt(
+      'staging',
+      async () => carriedColumns(await resolveTable(db, staging), await resolveTable(db, table)),
+      (carried) => passed(`${count(carried.length, 'column')} of ${staging} match those of ${table}.`),
+    );
+  }
+  if (partitions.kind === 'rolling' && db && source) {
+    const { name } = resolveColumn(source.table.columns, partitions.by, table);
+    await report.attempt(
+      'index',
+      () => checkIndex(db, source.table, name),
+      (finding) => finding,
+      'Let the login view the definition of the table.',
+    );
+  } else if (partitions.kind === 'rolling') report.skip(['index'], 'the table');
+
+  if (!group) {
+    report.skip(['edition', 'partitions', ...(staging ? ['row count'] : [])], "the group's definition");
+    return report.checks;
+  }
+  await report.attempt(
+    'edition',
+    () => checkEdition(settings, group),
+    (finding) => finding,
+  );
+  if (staging) report.add('row count', checkRowCount(settings, group));
+  if (!source) report.skip(['partitions'], 'the table');
+  else {
+    await report.attempt(
+      'partitions',
+      () => ownershipOf(settings, group, source, Date.now()),
+      ({ pieces, replaced, ignored }) =>
+        passed(`${pieces.length} kept, ${replaced.length} to replace, ${ignored.length} ignored.`),
+    );
+  }
+  return report.checks;
+}
+
+function checkEdition({ partitions }: GroupSettings, { capabilities: { partitionLimit } }: Group): Finding {
+  if (partitionLimit === undefined) return passed('The server reports no edition with a limit on partitions.');
+  const allowed = `The edition allows ${count(partitionLimit, 'partition')}`;
+  if (partitions.kind !== 'rolling') return passed(`${allowed}, and the group needs one.`);
+  if (partitions.grain !== 'all' && !partitions.retention) ensureWithinLimit(Infinity, partitionLimit);
+  // Beside the recent periods come the settled partition and the catch-all.
+  const recent = grainsOf(partitions).reduce((total, grain) => total + (partitions.recent?.[grain] ?? 0), 0);
+  if (partitions.grain === 'all' && recent + 2 <= partitionLimit) return passed(`${allowed}, which this layout fits.`);
+  return warning(
+    `${allowed}, and this layout may need more. Run "cubekeeper plan", or use "grain: all, recent: { month: 1 }".`,
+  );
+}
+
+function checkRowCount({ verify }: GroupSettings, { measures }: Group): Finding {
+  const counts = measures.filter(({ aggregate }) => aggregate === 'Rows');
+  const usable = counts.find(({ comparable }) => comparable);
+  const risk = "so no append is checked against the table's row count";
+  if (!verify) return warning(`verify is false, ${risk}. Remove it.`);
+  if (usable) return passed(`"${usable.name}" checks each append.`);
+  if (counts.length === 0) return warning(`No measure counts rows, ${risk}. Add one with the usage "Count of rows".`);
+  const names = list(counts.map(({ name }) => `"${name}"`));
+  return warning(
+    `A script, an expression or a default member may change ${names}, ${risk}. Keep a schedule under audit.`,
+  );
+}
