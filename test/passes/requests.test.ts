@@ -71,7 +71,7 @@ for (const warehouse of WAREHOUSES.filter(({ name }) => name === 'SQL Server')) 
       ]);
     }
     await shop.expectEqual('Orders');
-    const outputs = `DECLARE @rc int, @code int, @text nvarchar(max);
+    const outputs = `DECLARE @rc int, @code int, @text nvarchar(4000);
       EXEC @rc = cubekeeper.process 'shop', 'cube', 'Sale''s', NULL, 60, NULL, NULL, NULL, NULL, NULL, @code OUTPUT, @text OUTPUT;
       SELECT @rc AS rc, @code AS code, @text AS text`;
     expect(await shop.query(outputs)).toEqual([{ rc: 2, code: 2, text: expect.stringContaining(`"Sale's"`) }]);

@@ -8,7 +8,7 @@ CREATE PROCEDURE cubekeeper.process
   @process_type nvarchar(4000) = NULL, @timeout_seconds int = 3600, @id nvarchar(4000) = NULL,
   @cube_name nvarchar(4000) = NULL, @measure_group_name nvarchar(4000) = NULL,
   @from_date nvarchar(4000) = NULL, @to_date nvarchar(4000) = NULL,
-  @return_code int = NULL OUTPUT, @message nvarchar(max) = NULL OUTPUT
+  @return_code int = NULL OUTPUT, @message nvarchar(4000) = NULL OUTPUT
 AS
 BEGIN
   SET NOCOUNT ON;
