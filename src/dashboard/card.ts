@@ -8,19 +8,19 @@ import { ago, backlogOf } from './words.ts';
 
 const MOST_BARS = { card: 125, tile: 24 };
 /** The share of a card's strip that one character of a label takes. The style sheet sizes them to match. */
-const CHARACTER = 0.009;
+const CHARACTER = { roomy: 0.007, crowded: 0.01 };
 
 const percent = (share: number): string => `${(share * 100).toFixed(2)}%`;
 const short = new Intl.NumberFormat('en', { notation: 'compact' });
 
-export function card(group: GroupStatus, status: Status): Html {
+export function card(group: GroupStatus, status: Status, crowded: boolean): Html {
   const bars = barsOf(group.partitions, MOST_BARS.card);
   const fact = (label: string, value = '–'): Html =>
     html`<div>
       <dt>${label}</dt>
       <dd>${value}</dd>
     </div>`;
-  const labels = labelsOf(bars, CHARACTER).map(
+  const labels = labelsOf(bars, crowded ? CHARACTER.crowded : CHARACTER.roomy).map(
     ({ left, text }) => html`<text x="${percent(left)}" y="75%">${text}</text>`,
   );
   return html`<article class="group card ${group.state}">

@@ -48,7 +48,7 @@ function partitionsOf({ records, units }: GroupLedger, dated: boolean): Partitio
   for (const unit of units) {
     const state = unit.failure === undefined || unit.untried ? 'pending' : 'failed';
     for (const planned of [...unit.puts.map((put) => put.mark), ...unit.drops]) {
-      held.set(fold(planned.name), { rows: 0, ...planned, ...held.get(fold(planned.name)), state });
+      held.set(fold(planned.name), { ...planned, rows: 0, ...held.get(fold(planned.name)), state });
     }
   }
   const bound = (tick: number): string | undefined =>

@@ -1,4 +1,5 @@
 import { sum } from '../common/collections.ts';
+import { count } from '../common/text.ts';
 import { card, tile } from './card.ts';
 import { type Html, html } from './html.ts';
 import type { GroupStatus, PassStatus, Status } from './status.ts';
@@ -15,8 +16,8 @@ const MOST_CARDS = 8;
 export function statusPage(status: Status, ui?: TemporalUi): string {
   const { databases, groups, passes, changes } = status;
   const { level, text } = headlineOf(status);
-  const large = (group: GroupStatus): boolean =>
-    groups.length <= MOST_CARDS || group.state === 'failing' || group.warnings.length > 0;
+  const crowded = groups.length > MOST_CARDS;
+  const large = (group: GroupStatus): boolean => !crowded || group.state === 'failing' || group.warnings.length > 0;
   const total = (label: string, value: number): Html =>
     html`<div>
       <dt>${label}</dt>
@@ -26,7 +27,7 @@ export function statusPage(status: Status, ui?: TemporalUi): string {
     ({ at, object, action, failed, rows }) =>
       html`<li class="${failed ? 'failed' : 'done'}">
         <span class="what" title="${object}">${object}</span><time>${ago(at, status)}</time>
-        <small>${action}${failed && ' failed'}${rows !== undefined && ` · ${rows.toLocaleString('en')} rows`}</small>
+        <small>${action}${failed && ' failed'}${rows !== undefined && ` · ${count(rows, 'row')}`}</small>
       </li>`,
   );
   const body = html`<header class="top ${level}">
@@ -51,8 +52,8 @@ export function statusPage(status: Status, ui?: TemporalUi): string {
     </header>
     ${noticesOf(status).map((notice) => html`<p class="message notice ${notice.level}">${notice.text}</p>`)}
     <div class="columns">
-      <section class="${groups.length > MOST_CARDS && 'crowded'}" aria-label="Measure groups">
-        <div class="cards">${groups.filter(large).map((group) => card(group, status))}</div>
+      <section class="${crowded && 'crowded'}" aria-label="Measure groups">
+        <div class="cards">${groups.filter(large).map((group) => card(group, status, crowded))}</div>
         <div class="tiles">${groups.filter((group) => !large(group)).map((group) => tile(group, status))}</div>
         <p class="legend">
           <span class="loaded">loaded, taller with more rows</span><span class="pending">pending</span>

@@ -57,17 +57,20 @@ export interface Label {
 export function labelsOf(bars: Bar[], room: number): Label[] {
   const labels: Label[] = [];
   let free = 0;
+  let day: string | undefined;
   for (const { left, partitions } of bars) {
-    const text = labelOf(partitions[0]!);
+    const text = labelOf(partitions[0]!, day);
     if (left < free || left + text.length * room > 1) continue;
     labels.push({ left, text });
+    day = partitions[0]!.from?.slice(0, 10);
     free = left + (text.length + 2) * room;
   }
   return labels;
 }
 
-function labelOf({ name, from, to }: PartitionStatus): string {
+/** `day` is that of the label before, and need not be repeated. */
+function labelOf({ name, from, to }: PartitionStatus, day: string | undefined): string {
   if (!from) return to ? 'earlier' : name.length > 24 ? `…${name.slice(-23)}` : name;
-  if (!from.endsWith('T00:00') || tick(to) - tick(from) < DAY) return from.slice(5).replace('T', ' ');
+  if (!from.endsWith('T00:00')) return from.slice(0, 10) === day ? from.slice(11) : from.replace('T', ' ');
   return from.slice(0, from.endsWith('-01T00:00') && tick(to) - tick(from) >= 28 * DAY ? 7 : 10);
 }

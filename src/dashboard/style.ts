@@ -35,7 +35,7 @@ h1::before, .what::before, .legend span::before {
 }
 .top:not(.ok) h1 { color: var(--tone); }
 
-.columns { display: grid; grid-template-columns: 1fr 19rem; gap: 1rem; align-items: start; }
+.columns { display: grid; grid-template-columns: 1fr 22rem; gap: 1rem; align-items: start; }
 .columns > *, .cards { display: grid; gap: 0.75rem; }
 .cards:empty, .tiles:empty { display: none; }
 .crowded .cards { grid-template-columns: repeat(auto-fit, minmax(min(42rem, 100%), 1fr)); }
@@ -48,16 +48,17 @@ h1::before, .what::before, .legend span::before {
 .card dl div { min-width: 5.5rem; }
 .badge { margin-right: 0.3rem; padding: 0.1rem 0.5rem; border-radius: 1rem; color: var(--tone); background: color-mix(in srgb, var(--tone) 16%, transparent); }
 svg { display: block; width: 100%; }
-.strip { height: 5rem; margin-top: 0.8rem; border-bottom: 1px solid var(--line); }
+.strip { height: clamp(4rem, 13vh, 9rem); margin-top: 0.8rem; border-bottom: 1px solid var(--line); }
 .crowded .card .strip { height: 2.5rem; }
 rect { fill: var(--tone); stroke: var(--panel); stroke-width: 1.5; }
 rect:hover { fill: var(--text); }
-.axis { height: 1.4rem; fill: var(--dim); font-size: min(0.85rem, 1.6cqw); }
+.axis { height: 1.4rem; fill: var(--dim); font-size: min(0.85rem, 1.15cqw); }
+.crowded .axis { font-size: min(0.85rem, 1.6cqw); }
 
 .message { margin-top: 0.5rem; padding: 0.45rem 0.8rem; border-radius: 0.35rem; overflow-wrap: anywhere; overflow: hidden; background: color-mix(in srgb, var(--tone) 14%, transparent); color: color-mix(in srgb, var(--tone) 55%, white); }
 .notice { margin: 0; font-size: 1.15rem; }
 
-.tiles { display: grid; grid-template-columns: repeat(auto-fill, minmax(12.5rem, 1fr)); gap: 0.4rem; }
+.tiles { display: grid; grid-template-columns: repeat(auto-fill, minmax(11rem, 1fr)); gap: 0.4rem; }
 .tile { padding: 0.35rem 0.6rem; border-radius: 0.35rem; }
 .tile h3 { font-size: 0.9rem; }
 .tile small { font-weight: 400; }
