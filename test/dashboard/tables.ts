@@ -59,11 +59,11 @@ export async function filled(sketches: Sketch[], kind = WAREHOUSES[0]!) {
     warehouse,
     keys,
     sources,
-    async logPass(workflowId: string, message?: string) {
+    logPass: async (workflowId: string, message?: string) => {
       await logPassStart(warehouse, { database: 'Shop', workflowId, runId: 'run-1' }, 1);
       await logPassEnd(warehouse, 'run-1', { status: message ? 'failed' : 'done', commits: 1, rowsLoaded: 9, message });
     },
-    async serve(port = 0) {
+    serve: async (port = 0) => {
       const temporalUi = { url: 'http://127.0.0.1:8233/', namespace: 'default' };
       const dashboard = await startDashboard(sources, { port, temporalUi });
       onTestFinished(() => dashboard.close());
