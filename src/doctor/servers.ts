@@ -11,8 +11,9 @@ import { OWN_SCHEMA } from '../warehouse/dialect.ts';
 import { openWarehouse } from '../warehouse/open.ts';
 import { sql } from '../warehouse/sql.ts';
 import { findTable } from '../warehouse/tables.ts';
+import { checkBatchCopy, grantFor } from './batch-copy.ts';
 import { checkGroup } from './group.ts';
-import { type Check, type Finding, notChecked, passed, Report, warning } from './report.ts';
+import { type Check, notChecked, passed, Report, warning } from './report.ts';
 
 const AT_ONCE = 8;
 
@@ -41,7 +42,7 @@ export async function checkServers(config: Config): Promise<{ checks: Check[]; b
         (found) => (found ? passed('They are up to date.') : warning('There are none yet. Run "cubekeeper apply".')),
       ));
     const checks = report.checks;
-    for (const database of config.databases) checks.push(...(await checkDatabase(database, db)));
+    for (const database of config.databases) checks.push(...(await checkDatabase(database, db, applied === true)));
     return { checks, beforeApply: applied === false };
   } finally {
     await warehouse?.close();
@@ -54,7 +55,11 @@ async function isApplied(db: Db): Promise<boolean> {
   return true;
 }
 
-async function checkDatabase({ name, server, measureGroups }: DatabaseConfig, db: Db | undefined): Promise<Check[]> {
+async function checkDatabase(
+  { name, server, measureGroups }: DatabaseConfig,
+  db: Db | undefined,
+  applied: boolean,
+): Promise<Check[]> {
   const report = new Report(name);
   const read = async (): Promise<{ olap: Olap; groups: number }> => {
     const olap = connectOlap(server, name);
@@ -74,7 +79,14 @@ async function checkDatabase({ name, server, measureGroups }: DatabaseConfig, db
       () => passed('The account may list them.'),
     );
   else report.skip(['sessions'], 'the definitions');
-  if (measureGroups.some(({ settings }) => settings.staging)) report.add('batch copy', batchCopy(db));
+  const staged = measureGroups.find(({ settings }) => settings.staging);
+  if (staged && olap && db && applied)
+    await report.attempt(
+      'batch copy',
+      () => checkBatchCopy(olap, db, staged),
+      (finding) => finding,
+    );
+  else if (staged) report.add('batch copy', notChecked(`It needs the server, and "cubekeeper apply". ${grantFor(db)}`));
   const limit = pLimit(AT_ONCE);
   const groups = await Promise.all(measureGroups.map((group) => limit(() => checkGroup(group, olap, db))));
   return [...report.checks, ...groups.flat()];
@@ -85,15 +97,4 @@ async function ensureSessionList(olap: Olap, database: string): Promise<void> {
   if (await session.listsSessions().finally(() => session.close())) return;
   const risk = 'The server lists no sessions, so a pass could not go on after an interrupted one';
   throw new Failure('Failed', `${risk}. Make the account an administrator of "${database}".`);
-}
-
-/** Only processing makes the server use its data source, and that locks and changes the cube. */
-function batchCopy(db: Db | undefined): Finding {
-  const grants = {
-    mssql: `Run after apply: GRANT SELECT ON SCHEMA::${OWN_SCHEMA} TO [that user]`,
-    postgres: `Run after apply, as the worker's login: GRANT USAGE ON SCHEMA ${OWN_SCHEMA} TO that_user; ALTER DEFAULT PRIVILEGES IN SCHEMA ${OWN_SCHEMA} GRANT SELECT ON TABLES TO that_user`,
-    duckdb: 'DuckDB has no rights to grant.',
-  };
-  const why = `To append, the user of the cube's data source reads tables in the ${OWN_SCHEMA} schema. Only processing can try that.`;
-  return notChecked(`${why} ${grants[db?.dialect.name ?? 'mssql']}`);
 }

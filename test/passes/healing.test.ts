@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { checkBatchCopy } from '../../src/doctor/batch-copy.ts';
 import { group, shopSpec, startShop, unchecked } from '../support/shop.ts';
 
 const asOf = '2026-03-10T12:00';
@@ -137,5 +138,22 @@ test('cubes that share a dimension stay queryable through its update and its Pro
   await shop.sandbox.execute(`<Process>${product}<Type>ProcessFull</Type></Process>`);
   expect(shop.cube('Orders').rows).toBe(0);
   await shop.refresh();
+  await shop.expectEqual('Orders');
+});
+
+test("a server that cannot read the batch's copy still gets the rows, and doctor's trial load commits nothing", async () => {
+  const shop = await startShop();
+  await shop.stage('2026-03-10');
+  await shop.refresh({ asOf });
+  const [orders] = shop.services.config.databases[0]!.measureGroups;
+  expect(await checkBatchCopy(shop.services.olap('Shop'), shop.warehouse, orders!)).toMatchObject({ status: 'passed' });
+  expect(shop.sandbox.state().commits).toBe(1);
+
+  await shop.stage('2026-03-10');
+  shop.onNextWrite(async () => {
+    const [batch] = await shop.query<{ copy_table: string }>('SELECT copy_table FROM cubekeeper.batch');
+    await shop.run(`DROP TABLE ${batch!.copy_table}`);
+  });
+  expect((await shop.refresh({ asOf })).warnings).toEqual([expect.stringContaining("cannot read the batch's copy")]);
   await shop.expectEqual('Orders');
 });

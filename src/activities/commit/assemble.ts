@@ -19,6 +19,8 @@ export interface Work {
   dimensions: DimensionWork[];
   /** Whether to rebuild the indexes that are owed, or that these dimensions drop. */
   reindex: boolean;
+  /** Why no shortcut may be used. */
+  rebuild?: string;
 }
 
 export interface Assembly {
@@ -60,8 +62,9 @@ export function assemble({ model, members, database }: View, work: Work, schemaO
     if (!member || !planHolds(member)) continue;
     const { installed, group, ledger } = member;
     const ids = new Set(refs.map((ref) => ref.id));
-    const guard = reloaded.has(group)
-      ? (unit: PendingUnit) => withoutShortcuts(unit, 'its dimension is processed in full')
+    const reason = reloaded.has(group) ? 'its dimension is processed in full' : work.rebuild;
+    const guard = reason
+      ? (unit: PendingUnit) => withoutShortcuts(unit, reason)
       : shortcutGuard(ledger, group.partitions);
     // Every unit names the partitions that are replaced, and the first to commit takes them.
     const present = new Set(group.partitions.map((partition) => fold(partition.name)));

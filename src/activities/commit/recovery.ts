@@ -47,6 +47,18 @@ export class Committer {
         work = { ...work, dimensions: await this.updated(work) };
         continue;
       }
+      if (
+        refusal.ground === 'source' &&
+        shortcuts &&
+        /batch_\d+_|cubekeeper/.test(refusal.failure.message) &&
+        once('copy')
+      ) {
+        this.warnings.push(
+          `The server cannot read the batch's copy, so partitions are rebuilt: ${refusal.failure.message}`,
+        );
+        work = { ...work, rebuild: "the server cannot read the batch's copy" };
+        continue;
+      }
       if (refusal.ground !== 'other') return this.isolate(work, refusal.failure);
       // The units are in doubt now, so the next try is without shortcuts in any case.
       if (shortcuts && once('shortcuts')) learned = merges ? { noMerge: true } : {};
