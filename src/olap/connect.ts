@@ -1,10 +1,9 @@
 import { textOf } from '../common/xml.ts';
 import type { ServerConfig } from '../config/settings.ts';
 import { multidimensional } from './assl/multidimensional.ts';
+import { transportOf } from './cloud/choose.ts';
 import type { Olap } from './olap.ts';
 import { type XmlaClient, xmlaClient } from './xmla/client.ts';
-import { endpointOf } from './xmla/endpoint.ts';
-import { httpTransport } from './xmla/http.ts';
 
 /** Checks the settings and sends nothing yet. Keep the result: it remembers the model's IDs. */
 export function connectOlap(server: ServerConfig, database: string): Olap {
@@ -18,5 +17,5 @@ export async function databaseNames(server: ServerConfig): Promise<string[]> {
 }
 
 function clientOf(server: ServerConfig): XmlaClient {
-  return xmlaClient(httpTransport(endpointOf(server)));
+  return xmlaClient(transportOf(server));
 }
