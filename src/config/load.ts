@@ -2,6 +2,7 @@ import { readFileSync, statSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { badInput } from '../common/failure.ts';
 import { fold } from '../common/text.ts';
+import { defaultAuth } from './cloud.ts';
 import { checkGroups, checkServer, type PlacedGroup } from './rules.ts';
 import { type DatabaseEntry, databaseSchema, fieldOf, fileSchema, type GroupEntry, groupSchema } from './schema.ts';
 import type { Config, DatabaseConfig, GroupConfig, Partitions } from './settings.ts';
@@ -62,7 +63,7 @@ function checkSize(bytes: number, fileName: string): void {
 
 function toDatabase(entry: DatabaseEntry, name: string, fileName: string): Omit<DatabaseConfig, 'measureGroups'> {
   const { server, timeZone, schedule, audit = schedule && DEFAULT_AUDIT } = entry;
-  const auth = server.auth ?? (server.user || server.password ? 'basic' : 'anonymous');
+  const auth = server.auth ?? defaultAuth(server);
   if (server.ca) server.ca = resolve(dirname(fileName), server.ca);
   return { name, server: { ...server, auth }, timeZone, schedule: schedule ?? undefined, audit: audit ?? undefined };
 }

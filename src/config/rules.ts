@@ -1,6 +1,7 @@
 // What must hold between values that are each well formed.
 import { fold, groupLabel } from '../common/text.ts';
 import { GRAINS, nests } from '../planning/calendar.ts';
+import { entraProblems } from './cloud.ts';
 import type { GroupConfig, RollingPartitions, ServerConfig } from './settings.ts';
 import type { Path, Source } from './source.ts';
 
@@ -14,7 +15,8 @@ type Report = (keys: Path, problem: string) => void;
 export function checkServer(source: Source, server: ServerConfig, path: Path): void {
   const report: Report = (keys, problem) => source.report([...path, ...keys], problem);
   const { auth } = server;
-  const login = { basic: 'Basic', ntlm: 'NTLM', anonymous: undefined, kerberos: undefined }[auth];
+  for (const [key, problem] of entraProblems(server)) report([key], problem);
+  const login = { basic: 'Basic', ntlm: 'NTLM', anonymous: undefined, kerberos: undefined, entra: undefined }[auth];
   for (const key of ['user', 'password'] as const) {
     if (login && !server[key]) report([key], `is missing. ${login} auth needs it.`);
     if (auth === 'anonymous' && server[key]) {
@@ -25,7 +27,7 @@ export function checkServer(source: Source, server: ServerConfig, path: Path): v
     }
   }
   if (server.spn && auth !== 'kerberos') report(['spn'], 'is only for Kerberos. Remove it, or set auth to kerberos.');
-  if (server.ca && !/^https:/i.test(server.url)) report(['ca'], 'needs an https:// address. Change url, or remove it.');
+  if (server.ca && /^http:/i.test(server.url)) report(['ca'], 'needs an https:// address. Change url, or remove it.');
 }
 
 export function checkGroups(source: Source, groups: PlacedGroup[]): void {

@@ -2,8 +2,10 @@
 import { z } from 'zod';
 import { badInput } from '../common/failure.ts';
 import { GRAINS } from '../planning/calendar.ts';
+import { cloudAddress } from './cloud.ts';
 import { parseCron } from './cron.ts';
 import { parseWall } from './dates.ts';
+import { AUTHS } from './settings.ts';
 import {
   byGrain,
   entriesOf,
@@ -30,12 +32,16 @@ export const fileSchema = mapping({
   databases: z.custom((value) => entriesOf(value).length > 0, "Expected each database's name, with its settings."),
 });
 
-const url = scalar('the http:// or https:// address of msmdpump.dll', (value) => {
-  if (!/^https?:\/\//i.test(value) || !URL.canParse(value)) return undefined;
-  const { username, password } = new URL(value);
-  if (username || password) throw badInput('Move the credentials to the keys user and password.');
-  return value;
-});
+const url = scalar(
+  'the http:// or https:// address of msmdpump.dll, or an asazure:// or powerbi:// address',
+  (value) => {
+    if (cloudAddress(value)) return value;
+    if (!/^https?:\/\//i.test(value) || !URL.canParse(value)) return undefined;
+    const { username, password } = new URL(value);
+    if (username || password) throw badInput('Move the credentials to the keys user and password.');
+    return value;
+  },
+);
 const cron = scalar('a cron expression, or off', (value) =>
   /^(off|false|no)$/i.test(value) ? null : parseCron(value),
 );
@@ -43,7 +49,8 @@ const cron = scalar('a cron expression, or off', (value) =>
 export const databaseSchema = mapping({
   server: mapping({
     url,
-    auth: word(['anonymous', 'basic', 'ntlm', 'kerberos']).optional(),
+    auth: word(AUTHS).optional(),
+    tenant: text("an Entra tenant's ID or domain name").optional(),
     user: text('a user name').optional(),
     password: z.string('Expected text.').optional(),
     spn: text('a service principal name, such as HTTP/olap.example.com').optional(),

@@ -18,9 +18,13 @@ export interface DatabaseConfig {
   measureGroups: GroupConfig[];
 }
 
+export const AUTHS = ['anonymous', 'basic', 'ntlm', 'kerberos', 'entra'] as const;
+
 export interface ServerConfig {
   url: string;
-  auth: 'anonymous' | 'basic' | 'ntlm' | 'kerberos';
+  auth: (typeof AUTHS)[number];
+  /** For Entra, where `user` is a client ID and `password` its secret. */
+  tenant?: string;
   user?: string;
   password?: string;
   /** For Kerberos: `HTTP/` and the URL's host by default. */

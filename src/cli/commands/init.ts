@@ -4,7 +4,8 @@ import { type Command, Option } from 'commander';
 import { classify } from '../../common/classify.ts';
 import { badInput } from '../../common/failure.ts';
 import { count, findNamed, groupLabel, list } from '../../common/text.ts';
-import type { ServerConfig } from '../../config/settings.ts';
+import { defaultAuth, entraProblems } from '../../config/cloud.ts';
+import { AUTHS, type ServerConfig } from '../../config/settings.ts';
 import { draftConfig, PASSWORD_VARIABLE } from '../../init/draft.ts';
 import { type Proposal, propose } from '../../init/proposal.ts';
 import { connectOlap, databaseNames } from '../../olap/connect.ts';
@@ -13,7 +14,7 @@ import type { Model } from '../../olap/olap.ts';
 import type { GlobalOptions } from '../command.ts';
 import { columns, type Output } from '../output.ts';
 
-interface Options extends GlobalOptions, Partial<Pick<ServerConfig, 'auth' | 'user' | 'spn' | 'ca'>> {
+interface Options extends GlobalOptions, Partial<Pick<ServerConfig, 'auth' | 'tenant' | 'user' | 'spn' | 'ca'>> {
   server?: string;
   model?: string;
   database?: string;
@@ -24,13 +25,14 @@ const SCHEMA = new URL('../../cubekeeper.schema.json', import.meta.url).href;
 export function define(command: Command): void {
   const model = new Option('--model <file>', 'an .asdatabase or .xmla file to read in place of a server');
   command
-    .option('--server <url>', 'the address of msmdpump.dll')
+    .option('--server <url>', 'the address of msmdpump.dll, or an asazure:// or powerbi:// address')
     .option('--database <name>', 'needed where the server has several')
     .option('--user <name>', `the login, whose password is read from ${PASSWORD_VARIABLE}`)
-    .addOption(new Option('--auth <kind>', 'how to log in').choices(['anonymous', 'basic', 'ntlm', 'kerberos']))
+    .addOption(new Option('--auth <kind>', 'how to log in').choices(AUTHS))
+    .option('--tenant <id>', 'for Entra, the tenant; --user is then a client ID')
     .option('--spn <name>', "for Kerberos, the pump's service principal name")
     .option('--ca <file>', 'a PEM file with the authorities to trust')
-    .addOption(model.conflicts(['server', 'user', 'auth', 'spn', 'ca']));
+    .addOption(model.conflicts(['server', 'user', 'auth', 'tenant', 'spn', 'ca']));
 }
 
 export async function run(options: Options, output: Output): Promise<void> {
@@ -62,17 +64,21 @@ export async function run(options: Options, output: Output): Promise<void> {
   ]);
 }
 
-function serverOf({ server: url, user, auth = user ? 'basic' : 'anonymous', spn, ca }: Options): ServerConfig {
+function serverOf({ server: url, user, auth: chosen, tenant, spn, ca }: Options): ServerConfig {
   if (!url) throw badInput('Name a server with --server URL, or a model file with --model FILE.');
+  const auth = chosen ?? defaultAuth({ url, user });
   const password = user && process.env[PASSWORD_VARIABLE];
-  if (Boolean(user) !== (auth === 'basic' || auth === 'ntlm')) {
+  if (auth !== 'entra' && Boolean(user) !== (auth === 'basic' || auth === 'ntlm')) {
     throw badInput(`--auth ${auth} ${user ? 'takes no' : 'needs'} --user.`);
   }
   if (user && !password)
     throw badInput(`Set the environment variable ${PASSWORD_VARIABLE} to the password of ${user}.`);
   if (spn && auth !== 'kerberos') throw badInput('--spn needs --auth kerberos.');
-  if (ca && !/^https:/i.test(url)) throw badInput('--ca needs an https:// address.');
-  return { url, auth, user, password, spn, ca: ca && resolve(ca) };
+  if (ca && /^http:/i.test(url)) throw badInput('--ca needs an https:// address.');
+  const server = { url, auth, tenant, user, password, spn, ca: ca && resolve(ca) };
+  const [problem] = entraProblems(server);
+  if (problem) throw badInput(`--${problem.join(' ')}`);
+  return server;
 }
 
 async function readServer(server: ServerConfig, database: string | undefined): Promise<Model> {

@@ -2,7 +2,7 @@ import http, { type IncomingMessage, type OutgoingHttpHeaders } from 'node:http'
 import https from 'node:https';
 import type { Socket } from 'node:net';
 import { Failure } from '../../common/failure.ts';
-import type { Endpoint } from './endpoint.ts';
+import type { Target } from './endpoint.ts';
 
 const CONNECT_TIMEOUT_MS = 15_000;
 /** A Process is silent for as long as it runs. Probes keep firewalls open, and notice a dead peer. */
@@ -10,7 +10,7 @@ const PROBE_AFTER_MS = 30_000;
 const UNTRUSTED = /SELF_SIGNED|UNABLE_TO_(GET_ISSUER|VERIFY_LEAF)/;
 
 export interface Connection {
-  post(headers: OutgoingHttpHeaders, body: string): Promise<IncomingMessage>;
+  send(method: 'GET' | 'POST', headers: OutgoingHttpHeaders, body: string): Promise<IncomingMessage>;
   close(): void;
 }
 
@@ -18,16 +18,17 @@ export interface Connection {
  * One socket, for one request and its handshake. NTLM vouches for a socket, and an idle one that the server is just
  * closing would leave a write in doubt.
  */
-export function openConnection({ url, ca }: Endpoint, signal?: AbortSignal): Connection {
+export function openConnection({ url, ca, dial }: Target, signal?: AbortSignal): Connection {
   const secure = url.protocol === 'https:';
   const protocol = secure ? https : http;
   const agent = new protocol.Agent({ keepAlive: true, keepAliveMsecs: PROBE_AFTER_MS, maxSockets: 1, ca });
+  if (dial) agent.createConnection = dial;
   let first: Socket | undefined;
 
-  const post: Connection['post'] = (headers, body) =>
+  const send: Connection['send'] = (method, headers, body) =>
     new Promise((resolve, reject) => {
       const sized = { ...headers, 'Content-Length': Buffer.byteLength(body) };
-      const call = protocol.request(url, { method: 'POST', headers: sized, agent, signal }, resolve);
+      const call = protocol.request(url, { method, headers: sized, agent, signal }, resolve);
       const fail = (why: string): unknown => call.destroy(new Failure('Unreachable', why));
       call.on('error', (error: NodeJS.ErrnoException) =>
         reject(UNTRUSTED.test(error.code ?? '') ? untrusted(error) : error),
@@ -46,7 +47,7 @@ export function openConnection({ url, ca }: Endpoint, signal?: AbortSignal): Con
         }),
       );
     });
-  return { post, close: () => agent.destroy() };
+  return { send, close: () => agent.destroy() };
 }
 
 function untrusted({ message }: Error): Failure {

@@ -15,6 +15,8 @@ const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
 export function credentialsOf(server: ServerConfig, url: URL, label: string): Credentials {
   const { auth, user, password } = server;
   if (auth === 'anonymous') return () => Promise.resolve(undefined);
+  if (auth === 'entra')
+    throw badInput(`Entra tokens are not sent to ${label}. Use an asazure:// or powerbi:// address.`);
   if (auth === 'kerberos') return kerberos(server.spn ?? `HTTP/${url.hostname}`);
   if (!user || password === undefined) throw badInput(`The login at ${label} needs server.user and server.password.`);
   if (auth === 'ntlm') return ntlm(user, password);

@@ -1,17 +1,25 @@
 import { X509Certificate } from 'node:crypto';
 import { readFileSync } from 'node:fs';
+import type { Agent } from 'node:http';
 import { badInput } from '../../common/failure.ts';
 import { keepSecret } from '../../common/secrets.ts';
 import type { ServerConfig } from '../../config/settings.ts';
 import { type Credentials, credentialsOf } from './credentials.ts';
 
-export interface Endpoint {
+/** Opens the socket for a host name, in place of DNS and TCP. */
+export type Dial = Agent['createConnection'];
+
+export interface Target {
   url: URL;
+  /** PEM certificates to trust in place of the public authorities. */
+  ca?: string;
+  dial?: Dial;
+}
+
+export interface Endpoint extends Target {
   /** For messages: the address without its query, which may hold a token. */
   label: string;
   credentials: Credentials;
-  /** PEM certificates to trust in place of the public authorities. */
-  ca?: string;
 }
 
 export function endpointOf(server: ServerConfig): Endpoint {
@@ -27,7 +35,7 @@ export function endpointOf(server: ServerConfig): Endpoint {
   return { url, label, credentials: credentialsOf(server, url, label), ca: server.ca && readAuthorities(server.ca) };
 }
 
-function readAuthorities(file: string): string {
+export function readAuthorities(file: string): string {
   try {
     const pem = readFileSync(file, 'utf8');
     // TLS would skip a file that it cannot parse, and then blame the server.

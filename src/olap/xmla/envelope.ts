@@ -29,5 +29,5 @@ function request(method: SoapRequest['method'], content: XmlElement[], options: 
   const attributes = { xmlns: XMLA, 'soap:mustUnderstand': '1', ...(session?.id && { SessionId: session.id }) };
   const header = session && element('soap:Header', [element(session.header, [], attributes)]);
   const envelope = element('soap:Envelope', [header, element('soap:Body', [call])], { 'xmlns:soap': SOAP });
-  return { method, envelope: writeXml(envelope), sessionId: session?.id };
+  return { method, envelope: writeXml(envelope), sessionId: session?.id, catalog: properties?.Catalog };
 }

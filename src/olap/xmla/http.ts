@@ -1,4 +1,4 @@
-import type { IncomingMessage, OutgoingHttpHeaders } from 'node:http';
+import type { IncomingHttpHeaders, IncomingMessage, OutgoingHttpHeaders } from 'node:http';
 import { finished } from 'node:stream/promises';
 import { cancellationSignal } from '../../common/cancellation.ts';
 import { failureIn, ifPossible } from '../../common/classify.ts';
@@ -14,7 +14,7 @@ const MIB = 1024 * 1024;
 const ANSWER_LIMIT = 128 * MIB;
 
 const PUMP = 'Check that server.url is the XMLA endpoint, such as https://olap.example.com/OLAP/msmdpump.dll.';
-const TRANSIENT = new Set([408, 429, 502, 503, 504]);
+export const TRANSIENT = new Set([408, 429, 502, 503, 504]);
 const TOOK_EMPTY_REQUEST = new Set([200, 400, 415, 500]);
 const FIXES: Record<number, string> = {
   401: 'Check server.auth, server.user and server.password, and that IIS has that kind of authentication enabled.',
@@ -30,8 +30,11 @@ export function httpTransport(endpoint: Endpoint): Transport {
     let response: IncomingMessage | undefined;
     const connection = openConnection(endpoint, signal);
     try {
-      const authorization = await logIn(endpoint, connection, signal);
-      response = await connection.post(headersOf(request, authorization), request.envelope);
+      const authorization = await inLoginTime(
+        endpoint.credentials((offer) => challenge(connection, offer)),
+        signal,
+      );
+      response = await connection.send('POST', headersOf(request, authorization), request.envelope);
       const status = response.statusCode;
       if (status === 200) return await readAnswer(response);
       // SOAP sends its faults with status 500, and so does IIS its own error pages.
@@ -49,7 +52,7 @@ export function httpTransport(endpoint: Endpoint): Transport {
 }
 
 /** Unlike a command, a login has a time limit. A ticket's look-up cannot be stopped, so it is left behind. */
-function logIn({ credentials }: Endpoint, connection: Connection, signal?: AbortSignal): Promise<string | undefined> {
+export function inLoginTime<T>(login: Promise<T>, signal?: AbortSignal): Promise<T> {
   return new Promise((resolve, reject) => {
     const giveUp = (): void => {
       settle();
@@ -61,15 +64,13 @@ function logIn({ credentials }: Endpoint, connection: Connection, signal?: Abort
       signal?.removeEventListener('abort', giveUp);
     };
     signal?.addEventListener('abort', giveUp);
-    credentials((authorization) => challenge(connection, authorization))
-      .finally(settle)
-      .then(resolve, reject);
+    login.finally(settle).then(resolve, reject);
   });
 }
 
 /** It has no body, so a server that asks for no login has nothing to run. */
 async function challenge(connection: Connection, authorization: string): Promise<string> {
-  const response = await connection.post({ Authorization: authorization }, '');
+  const response = await connection.send('POST', { Authorization: authorization }, '');
   const { statusCode = 0, headers } = response;
   if (TOOK_EMPTY_REQUEST.has(statusCode)) return '';
   if (statusCode !== 401) throw statusFailure(response);
@@ -80,10 +81,13 @@ async function challenge(connection: Connection, authorization: string): Promise
   return headers['www-authenticate'] ?? '';
 }
 
+export function soapHeaders({ method }: SoapRequest): OutgoingHttpHeaders {
+  return { 'Content-Type': 'text/xml; charset=utf-8', SOAPAction: `"${XMLA}:${method}"` };
+}
+
 function headersOf(request: SoapRequest, authorization?: string): OutgoingHttpHeaders {
   return {
-    'Content-Type': 'text/xml; charset=utf-8',
-    SOAPAction: `"${XMLA}:${request.method}"`,
+    ...soapHeaders(request),
     // Plain XML: neither binary nor compressed.
     'X-Transport-Caps-Negotiation-Flags': '0,0,0,0,0',
     ...(request.sessionId && { 'X-AS-SessionID': request.sessionId }),
@@ -94,26 +98,40 @@ function headersOf(request: SoapRequest, authorization?: string): OutgoingHttpHe
 function statusFailure({ statusCode = 0, statusMessage, headers }: IncomingMessage): Failure {
   const status = `HTTP ${statusCode} ${statusMessage}`.trim();
   if (TRANSIENT.has(statusCode)) {
-    return new Failure('Unreachable', `${status}.`, Number(headers['retry-after']) * 1000 || undefined);
+    return new Failure('Unreachable', `${status}.`, retryAfterMs(headers));
   }
   const redirect =
     headers.location && `Redirects are not followed; this one leads to ${headers.location.split('?')[0]}. `;
   return new Failure('Failed', `${status}. ${redirect ?? ''}${FIXES[statusCode] ?? PUMP}`);
 }
 
-async function readAnswer(response: IncomingMessage): Promise<XmlElement> {
-  const notXmla = (why: string): Failure => new Failure('Failed', `the answer is not XMLA (${why}). ${PUMP}`);
+/** The header holds seconds, or a date. */
+export function retryAfterMs({ 'retry-after': after = '' }: IncomingHttpHeaders): number | undefined {
+  const wait = /^[\d.]+$/.test(after) ? Number(after) * 1000 : Date.parse(after) - Date.now();
+  return wait > 0 ? wait : undefined;
+}
+
+export async function* bodyOf(response: IncomingMessage): AsyncGenerator<string> {
   const checkSize = (bytes: number): void => {
     if (bytes > ANSWER_LIMIT) throw new Failure('Failed', `the answer is over the limit of ${ANSWER_LIMIT / MIB} MiB.`);
   };
-  if (/html/i.test(response.headers['content-type'] ?? '')) throw notXmla('it is a web page');
   checkSize(Number(response.headers['content-length']));
-  const reader = xmlReader();
   let size = 0;
   for await (const text of response.setEncoding('utf8') as AsyncIterable<string>) {
-    // A page's unclosed tags would otherwise pass for an answer that was cut off, and be retried without end.
-    if (size === 0 && /^\s*<(!doctype\s+)?html/i.test(text)) throw notXmla('it is a web page');
     checkSize((size += Buffer.byteLength(text)));
+    yield text;
+  }
+}
+
+async function readAnswer(response: IncomingMessage): Promise<XmlElement> {
+  const notXmla = (why: string): Failure => new Failure('Failed', `the answer is not XMLA (${why}). ${PUMP}`);
+  if (/html/i.test(response.headers['content-type'] ?? '')) throw notXmla('it is a web page');
+  const reader = xmlReader();
+  let first = true;
+  for await (const text of bodyOf(response)) {
+    // A page's unclosed tags would otherwise pass for an answer that was cut off, and be retried without end.
+    if (first && /^\s*<(!doctype\s+)?html/i.test(text)) throw notXmla('it is a web page');
+    first = false;
     try {
       reader.write(text);
     } catch (error) {

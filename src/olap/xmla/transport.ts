@@ -4,6 +4,8 @@ export interface SoapRequest {
   method: 'Discover' | 'Execute';
   envelope: string;
   sessionId?: string;
+  /** The database that the request names. Power BI issues its tokens for one. */
+  catalog?: string;
 }
 
 /**
