@@ -3,6 +3,7 @@ import { badInput } from '../common/failure.ts';
 import { suggest } from '../common/text.ts';
 import { element, fields, writeXml, type XmlElement } from '../common/xml.ts';
 import { ENGINE, XSD, XSI } from './namespaces.ts';
+import { xmlName } from './xmla/soap.ts';
 
 interface Named {
   name: string;
@@ -34,7 +35,7 @@ export interface ModelSpec {
   cubes: (Named & { measureGroups: MeasureGroupSpec[] })[];
 }
 
-const SOURCE = 'Warehouse';
+export const SOURCE = 'Warehouse';
 const VIEW = 'Warehouse View';
 const LOCAL = 'Provider=MSOLEDBSQL.1;Data Source=localhost;Integrated Security=SSPI';
 /** In characters. A longer name fails its dimension's processing. */
@@ -44,7 +45,7 @@ const TEXT_SIZE = 255;
 export function buildModel(spec: ModelSpec): string {
   const dataSource = [
     ...identity({ name: SOURCE }),
-    element('ConnectionString', spec.connectionString ?? `${LOCAL};Initial Catalog=${spec.database}`),
+    element('ConnectionString', connectionStringOf(spec)),
     element('ImpersonationInfo', fields({ ImpersonationMode: 'ImpersonateServiceAccount' })),
   ];
   const database = [
@@ -61,15 +62,14 @@ export function buildModel(spec: ModelSpec): string {
   return `${writeXml(element('Database', database, { 'xmlns:xsd': XSD, 'xmlns:xsi': XSI, xmlns: ENGINE }), '')}\n`;
 }
 
+export function connectionStringOf(spec: ModelSpec): string {
+  return spec.connectionString ?? `${LOCAL};Initial Catalog=${spec.database}`;
+}
+
 const idOf = (object: Named): string => object.id ?? object.name;
 const identity = (object: Named): XmlElement[] => fields({ ID: idOf(object), Name: object.name });
 const typed = (tag: string, type: string, content: XmlElement[]): XmlElement =>
   element(tag, content, { 'xsi:type': type });
-
-/** A data source view is an XML schema, so its names are spelled as XML names. */
-function xmlName(name: string): string {
-  return name.replace(/^\d|[^\p{L}\d_-]/gu, (c) => `_x${c.charCodeAt(0).toString(16).toUpperCase().padStart(4, '0')}_`);
-}
 
 const tableId = (table: string): string => xmlName(table.replace('.', '_'));
 

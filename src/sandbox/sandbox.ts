@@ -7,15 +7,17 @@ import type { Warehouse } from '../warehouse/db.ts';
 import type { Hooks } from './hooks.ts';
 import { multidimensional } from './multidimensional/engine.ts';
 import { ENGINE, XSI } from './namespaces.ts';
+import type { Server } from './server.ts';
 import { SWITCHES, type Switches } from './switches.ts';
-import type { DimensionState, PartitionState } from './xmla/engine.ts';
+import { isJson, tabular } from './tabular/engine.ts';
+import type { DimensionState, Engine, PartitionState } from './xmla/engine.ts';
 import { ServerError } from './xmla/errors.ts';
 import { createPump } from './xmla/http.ts';
 import { Service } from './xmla/service.ts';
 import { readXml, required } from './xmla/soap.ts';
 
 export interface SandboxOptions {
-  /** The text of an .asdatabase, or of an .xmla script that creates a database. */
+  /** The text of a .bim, of an .asdatabase, or of an .xmla script that creates a database. */
   model: string;
   warehouse: Warehouse;
   /** By default, any free port. */
@@ -54,10 +56,19 @@ const EDITIONS = ['Developer', 'Enterprise', 'Standard'];
 
 /** Starts a simulator of Analysis Services, with the model deployed and unprocessed. */
 export async function startSandbox(options: SandboxOptions): Promise<Sandbox> {
-  const { model, warehouse, basic, port = 0, host = '127.0.0.1' } = options;
+  const { model, warehouse } = options;
   const switches = switchesOf(options.switches ?? {});
-  const hooks: Hooks = {};
-  const engine = multidimensional(model, { warehouse, switches, hooks, edition: editionOf(options.edition) });
+  const server = { warehouse, switches, hooks: {}, edition: editionOf(options.edition) };
+  return isJson(model)
+    ? serve(tabular(model, server), server, options)
+    : serve(multidimensional(model, server), server, options);
+}
+
+async function serve<Database extends { name: string }>(
+  engine: Engine<Database>,
+  { switches, hooks }: Server,
+  { basic, port = 0, host = '127.0.0.1' }: SandboxOptions,
+): Promise<Sandbox> {
   const service = new Service(engine, switches, hooks);
   const { store } = service;
   const administer = <T>(task: Parameters<typeof service.administer<T>>[0], kind: FailureKind = 'Failed'): Promise<T> =>

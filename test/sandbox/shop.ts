@@ -1,6 +1,6 @@
 import { onTestFinished } from 'vitest';
 import { descendants, parseXml } from '../../src/common/xml.ts';
-import { buildModel } from '../../src/sandbox/model-builder.ts';
+import { buildModel, type ModelSpec } from '../../src/sandbox/model-builder.ts';
 import { startSandbox, type SandboxOptions } from '../../src/sandbox/sandbox.ts';
 import type { Warehouse } from '../../src/warehouse/db.ts';
 import { openWarehouse } from '../../src/warehouse/open.ts';
@@ -13,7 +13,7 @@ export const GROUP = `${DATABASE}<CubeID>Sales</CubeID><MeasureGroupID>Fact Orde
 
 export const day = (n: number) => `SELECT * FROM dbo.orders WHERE day_key = ${n}`;
 
-export const MODEL = buildModel({
+export const SPEC: ModelSpec = {
   database: 'Shop',
   id: 'Shop1',
   dimensions: [
@@ -50,7 +50,9 @@ export const MODEL = buildModel({
       ],
     },
   ],
-});
+};
+
+export const MODEL = buildModel(SPEC);
 
 const TABLES = [
   'CREATE TABLE dbo.products (product_key int, colour varchar(20))',

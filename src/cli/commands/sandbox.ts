@@ -23,7 +23,7 @@ interface Options extends GlobalOptions {
 
 export function define(command: Command): void {
   command
-    .option('--model <file>', 'the model: an .asdatabase or .xmla file')
+    .option('--model <file>', 'the model: an .asdatabase, .xmla or .bim file')
     .addOption(new Option('--demo', "use the demo's model, create its tables and keep feeding them").conflicts('model'))
     .option('--warehouse <url>', "where partitions read their rows (default: the config's warehouse)")
     .option('--port <number>', 'the port; 0 takes any free one', parsePort, 2390)

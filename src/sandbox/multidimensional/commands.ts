@@ -1,5 +1,6 @@
 import pLimit from 'p-limit';
 import { child, childrenOf, element, type XmlElement } from '../../common/xml.ts';
+import type { Server } from '../server.ts';
 import type { Switches } from '../switches.ts';
 import type { Work } from '../xmla/engine.ts';
 import { ServerError, syntaxError, unsupported } from '../xmla/errors.ts';
@@ -7,9 +8,9 @@ import { emptyResult, misplaced, required } from '../xmla/soap.ts';
 import { alter, create, remove } from './define.ts';
 import { checkBinding, checkGrammar, flag, OUT_OF_LINE } from './grammar.ts';
 import { merge } from './merge.ts';
-import { open, pathKey, referenceOf, type Node, type Path, type Server } from './objects.ts';
+import { open, pathKey, referenceOf, type Node, type Path } from './objects.ts';
 import { processObject, processTypeOf, type Processing } from './process.ts';
-import { sideBySide } from './side-by-side.ts';
+import { sideBySide } from '../side-by-side.ts';
 
 const MULTIPLE_RESULTS = 'http://schemas.microsoft.com/analysisservices/2003/xmla-multipleresults';
 const SEQUENCE = ['Parallel', ...OUT_OF_LINE, 'Create', 'Alter', 'Delete', 'Process', 'MergePartitions', 'ClearCache'];

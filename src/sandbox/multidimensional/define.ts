@@ -1,5 +1,6 @@
 import { fold } from '../../common/text.ts';
 import { child, childrenOf, type XmlElement } from '../../common/xml.ts';
+import { timestamp } from '../server.ts';
 import { metadataError, syntaxError } from '../xmla/errors.ts';
 import { misplaced, required } from '../xmla/soap.ts';
 import { dependants, unprocess } from './dependencies.ts';
@@ -16,7 +17,6 @@ import {
   referenceOf,
   setting,
   slot,
-  timestamp,
   under,
   type Job,
   type Node,

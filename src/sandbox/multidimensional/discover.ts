@@ -1,10 +1,11 @@
 import { element, fields, type XmlElement } from '../../common/xml.ts';
 import { ENGINE, XMLA } from '../namespaces.ts';
+import { CATALOG_COLUMNS, NEVER, serverProperties, type Server } from '../server.ts';
 import { unsupported } from '../xmla/errors.ts';
 import { dataResult, rowset, type Values } from '../xmla/soap.ts';
 import { storageModeOf } from './define.ts';
 import { oneOf } from './grammar.ts';
-import { CHILD_KINDS, missing, pathOf, setting, slot, under, type Node, type Server } from './objects.ts';
+import { CHILD_KINDS, missing, pathOf, setting, slot, under, type Node } from './objects.ts';
 
 const EXPANSIONS = ['ReferenceOnly', 'ObjectProperties', 'ExpandObject', 'ExpandFull'] as const;
 type Expansion = (typeof EXPANSIONS)[number] | 'Stub';
@@ -13,8 +14,6 @@ const BELOW: Partial<Record<Expansion, Expansion>> = {
   ExpandObject: 'Stub',
   ExpandFull: 'ExpandFull',
 };
-const NEVER = '1699-12-31T00:00:00';
-const CATALOG_COLUMNS = ['CATALOG_NAME', 'DATE_MODIFIED', 'COMPATIBILITY_LEVEL', 'TYPE', 'DATABASE_ID'];
 
 export function discover(server: Server, type: string, restrictions: Values, databases: Node[]): XmlElement {
   if (type === 'DISCOVER_XML_METADATA') return metadata(server, restrictions, databases);
@@ -76,7 +75,7 @@ function metadata({ edition, switches }: Server, restrictions: Values, databases
   const object = trail[0]
     ? render(trail.at(-1)!, trail[0], expansion)
     : element('Server', [
-        ...fields({ Name: 'Simulator', ID: 'Simulator', Version: '16.0.0.0', Edition: `${edition}64` }),
+        ...serverProperties(edition),
         below &&
           element(
             'Databases',

@@ -2,6 +2,7 @@ import pLimit from 'p-limit';
 import { badInput } from '../../common/failure.ts';
 import { sameName } from '../../common/text.ts';
 import { child, descendants, parseXml, type XmlElement } from '../../common/xml.ts';
+import type { Server } from '../server.ts';
 import type { DimensionState, Engine, PartitionState } from '../xmla/engine.ts';
 import { DEFAULT_PARALLELISM, runCommand } from './commands.ts';
 import { replace } from './define.ts';
@@ -9,7 +10,7 @@ import { discover } from './discover.ts';
 import { runQuery } from './mdx.ts';
 import { measuresOf, valueOf } from './measures.ts';
 import { memberCount } from './members.ts';
-import { reach, setting, under, type Node, type Server } from './objects.ts';
+import { reach, setting, under, type Node } from './objects.ts';
 import { processObject } from './process.ts';
 import { queryOf } from './views.ts';
 

@@ -1,9 +1,10 @@
 import type { XmlElement } from '../../common/xml.ts';
+import { timestamp } from '../server.ts';
 import { metadataError, syntaxError } from '../xmla/errors.ts';
 import { required } from '../xmla/soap.ts';
 import { storageModeOf } from './define.ts';
 import { together } from './measures.ts';
-import { open, setting, slot, timestamp, type Job, type Node, type Place } from './objects.ts';
+import { open, setting, slot, type Job, type Node, type Place } from './objects.ts';
 
 const structureOf = (partition: Node): string =>
   [

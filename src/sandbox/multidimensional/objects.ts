@@ -1,8 +1,6 @@
 import { fold } from '../../common/text.ts';
 import { textOf, type XmlElement } from '../../common/xml.ts';
-import type { Db } from '../../warehouse/db.ts';
-import type { Hooks } from '../hooks.ts';
-import type { Switches } from '../switches.ts';
+import type { Server } from '../server.ts';
 import { metadataError, syntaxError, type Message } from '../xmla/errors.ts';
 import type { Values } from '../xmla/soap.ts';
 import type { Transaction } from '../xmla/transactions.ts';
@@ -47,27 +45,11 @@ export interface Place {
 
 export type Path = { kind: string; id: string }[];
 
-export interface Server {
-  warehouse: Db;
-  edition: string;
-  switches: Switches;
-  hooks: Hooks;
-}
-
 /** One transaction's commands while they run. */
 export interface Job extends Server {
   transaction: Transaction<Node>;
   signal: AbortSignal;
   warnings: Message[];
-}
-
-let lastMicrosecond = 0;
-
-/** The server's format: no zone, six decimals. Never the same twice. */
-export function timestamp(): string {
-  lastMicrosecond = Math.max(lastMicrosecond + 1, Date.now() * 1000);
-  const milliseconds = new Date(Math.floor(lastMicrosecond / 1000)).toISOString().slice(0, -1);
-  return milliseconds + String(lastMicrosecond % 1000).padStart(3, '0');
 }
 
 export const slot = ({ kind, id }: Path[number]): string => `${kind}\0${fold(id)}`;

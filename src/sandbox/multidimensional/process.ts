@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { LimitFunction } from 'p-limit';
 import { child, type XmlElement } from '../../common/xml.ts';
+import { timestamp } from '../server.ts';
 import { CODES, errorMessage, metadataError, ServerError, storageError } from '../xmla/errors.ts';
 import { required } from '../xmla/soap.ts';
 import { dependants, dimensionsOfCube, partitionsIn, unprocess } from './dependencies.ts';
@@ -8,8 +9,8 @@ import { readFacts } from './facts.ts';
 import { oneOf } from './grammar.ts';
 import { together } from './measures.ts';
 import { disturbs, readMembers, withAdded } from './members.ts';
-import { ownAll, pathKey, pathTo, timestamp, type Job, type Place } from './objects.ts';
-import { sideBySide } from './side-by-side.ts';
+import { ownAll, pathKey, pathTo, type Job, type Place } from './objects.ts';
+import { sideBySide } from '../side-by-side.ts';
 
 /** What a Process command, or the Batch around it, lays down. */
 export interface Processing extends Job {

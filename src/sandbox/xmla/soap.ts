@@ -100,12 +100,20 @@ export function dataResult(format: 'rowset' | 'mddataset', content: XmlElement[]
   return element('root', content, { xmlns: `${XMLA}:${format}`, 'xmlns:xsi': XSI, 'xmlns:xsd': XSD });
 }
 
+/** Views and rowsets are XML schemas, so their names are spelled as XML names. */
+export function xmlName(name: string): string {
+  return name.replace(/^\d|[^\p{L}\d_-]/gu, (c) => `_x${c.charCodeAt(0).toString(16).toUpperCase().padStart(4, '0')}_`);
+}
+
+/** A null is left out of its row. */
+export type Cell = string | number | undefined;
+
 /** The rows that meet the restrictions, each of which must name a column. */
-export function rowset(columns: string[], rows: (string | number)[][], restrictions: Values): XmlElement {
+export function rowset(columns: string[], rows: Cell[][], restrictions: Values): XmlElement {
   const tests = Object.entries(restrictions).map(([name, wanted = '']) => {
     const at = columns.indexOf(name);
     if (at < 0) throw syntaxError(`The restriction, ${name}, is not recognized by the server.`);
-    return (row: (string | number)[]): boolean => String(row[at]).toLowerCase() === wanted.toLowerCase();
+    return (row: Cell[]): boolean => String(row[at]).toLowerCase() === wanted.toLowerCase();
   });
   const shown = rows
     .filter((row) => tests.every((test) => test(row)))

@@ -1,5 +1,5 @@
 import { setMaxListeners } from 'node:events';
-import { CODES, errorMessage, serverError, ServerError } from '../xmla/errors.ts';
+import { CODES, errorMessage, serverError, ServerError } from './xmla/errors.ts';
 
 const MOST_ECHOES = 40;
 const ECHO = 'OLE DB error: OLE DB or ODBC error: Operation canceled; HY008.';
