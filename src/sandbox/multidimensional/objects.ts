@@ -1,6 +1,6 @@
 import { fold } from '../../common/text.ts';
 import { textOf, type XmlElement } from '../../common/xml.ts';
-import type { Server } from '../server.ts';
+import { timestamp, type Server } from '../server.ts';
 import { metadataError, syntaxError, type Message } from '../xmla/errors.ts';
 import type { Values } from '../xmla/soap.ts';
 import type { Transaction } from '../xmla/transactions.ts';

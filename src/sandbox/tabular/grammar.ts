@@ -7,7 +7,7 @@ export const ddlError = (text: string): ServerError => metadataError(`The JSON D
 const lines = z.union([z.string(), z.array(z.string()).transform((each) => each.join('\n'))]);
 const name = z.string().trim().min(1);
 const annotations = z.array(z.strictObject({ name, value: lines.optional(), modifiedTime: z.string().optional() }));
-const listOf = <T extends z.ZodType>(item: T) => z.array(item).default([]);
+const listOf = <T extends z.ZodType>(item: T): z.ZodDefault<z.ZodArray<T>> => z.array(item).default([]);
 
 export const MODES = ['import', 'directQuery', 'default', 'push', 'dual', 'directLake'] as const;
 

@@ -71,7 +71,8 @@ function apply(dialect: Dialect, name: string, evaluated: () => Value[]): Value 
   if (name === '{}') return values;
   if (name === '&') return asText(first) + asText(second);
   if (name === 'Sql.Database') {
-    [first, second].forEach(asText);
+    asText(first);
+    asText(second);
     return third instanceof Map && third.has('Query') ? whole(asText(third.get('Query'))) : WAREHOUSE;
   }
   if (name.startsWith('Table.')) return reshape(name, asTable(first), Array.isArray(second) ? second : [second!]);
