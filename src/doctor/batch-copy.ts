@@ -26,6 +26,7 @@ export const grantFor = (db: Db | undefined): string =>
 export async function checkBatchCopy(olap: Olap, db: Db, { cube, name, settings }: GroupConfig): Promise<Finding> {
   const model = await olap.readModel();
   const group = await olap.readGroup(cube, name);
+  if (!group.capabilities.append) return passed('Its partitions are rebuilt from the table, so no batch copy is read.');
   const { table } = await openSource(db, settings);
   const failing = `SELECT CAST(CONCAT('probe-', COUNT(*), '-read') AS int) AS probe FROM cubekeeper.schema_version`;
   const put: Put = {

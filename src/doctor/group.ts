@@ -84,7 +84,8 @@ function checkEdition({ partitions }: GroupSettings, { capabilities: { partition
   if (partitionLimit === undefined) return passed('The server reports no edition with a limit on partitions.');
   const allowed = `The edition allows ${count(partitionLimit, 'partition')}`;
   if (partitions.kind !== 'rolling') return passed(`${allowed}, and the group needs one.`);
-  if (partitions.grain !== 'all' && !partitions.retention) ensureWithinLimit(Infinity, partitionLimit);
+  if (partitionLimit === 1 || (partitions.grain !== 'all' && !partitions.retention))
+    ensureWithinLimit(Infinity, partitionLimit);
   // Beside the recent periods come the settled partition and the catch-all.
   const recent = grainsOf(partitions).reduce((total, grain) => total + (partitions.recent?.[grain] ?? 0), 0);
   if (partitions.grain === 'all' && recent + 2 <= partitionLimit) return passed(`${allowed}, which this layout fits.`);

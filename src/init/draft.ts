@@ -51,12 +51,14 @@ function entry({ group, table, query, by, adopts, replaces, filtered }: Proposal
   const layout = limit ? 'grain: all, recent: { month: 1 }' : 'grain: month';
   const day = (tick: number): string => utc(tick).toISODate()!;
   const body = [
-    `name: ${value(group.name)}`,
     filtered && comment('Every row of the table is loaded, including any that no partition selects today.'),
     `table: ${value(tableName(table!))}`,
     query && `query: ${value(query)}`,
     '# staging: stage.Name # If ETL inserts into a staging table, its rows are moved and appended.',
-    !by && comment('The model shows no date column, so the group has one partition.'),
+    !by &&
+      comment(
+        `The ${limit === 1 ? 'edition allows no more' : 'model shows no date column'}, so the group has one partition.`,
+      ),
     by && others.length > 0 && comment(`Other date columns: ${list(others)}.`),
     by?.integer && comment(`Check that ${by.name} spells dates, as in ${by.monthly ? '202601' : '20260131'}.`),
     by && limit && comment(`The server's edition allows ${count(limit, 'partition')}.`),
@@ -71,7 +73,13 @@ function entry({ group, table, query, by, adopts, replaces, filtered }: Proposal
       ({ name, reason }) => `  - ${value(name)}${reason ? ` ${comment(`Not adopted: ${reason}.`)}` : ''}`,
     ),
   ];
-  return [`- cube: ${value(group.cube)}`, ...body.flatMap((line) => (line ? [`  ${line}`] : []))];
+  return item(group, body);
+}
+
+function item({ cube, name }: Proposal['group'], body: (string | false | 0 | undefined)[]): string[] {
+  return [cube && `cube: ${value(cube)}`, `name: ${value(name)}`, ...body]
+    .filter(Boolean)
+    .map((line, i) => `${i === 0 ? '-' : ' '} ${line}`);
 }
 
 function leftOut({ group, table, obstacle }: Proposal): string[] {
@@ -80,9 +88,7 @@ function leftOut({ group, table, obstacle }: Proposal): string[] {
     ...(group.facts?.obstacle || group.partitions.length === 0
       ? []
       : ['To keep it, give it a table and a query that selects its rows, or use "partitions: listed".']),
-    `- cube: ${value(group.cube)}`,
-    `  name: ${value(group.name)}`,
-    ...(table ? [`  table: ${value(tableName(table))}`] : []),
+    ...item(group, [table && `table: ${value(tableName(table))}`]),
   ].map(comment);
 }
 

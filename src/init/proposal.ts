@@ -1,7 +1,7 @@
 // What to propose for one measure group. A proposal must load the same rows that the group's partitions load today.
 import { unique } from '../common/collections.ts';
 import { fold, list, sameName } from '../common/text.ts';
-import type { DateColumn, Facts, Group } from '../olap/olap.ts';
+import type { DateColumn, Facts, Group, Model } from '../olap/olap.ts';
 import type { BoundPartition } from '../planning/listed.ts';
 import { holdsNothing, isOurs } from '../planning/ownership.ts';
 import { MSSQL } from '../warehouse/dialect.ts';
@@ -22,6 +22,14 @@ export interface Proposal {
 }
 
 const NO_FACTS: Facts = { dateColumns: [], calculations: [] };
+
+/** A table that others look up is refreshed as a dimension, and needs no entry. */
+export function proposeAll({ groups, dimensions }: Model): Proposal[] {
+  const lookedUp = new Set(
+    dimensions.flatMap(({ group, usedBy }) => (group && !usedBy.includes(group) ? [group] : [])),
+  );
+  return groups.filter((group) => !lookedUp.has(group)).map(propose);
+}
 
 export function propose(group: Group): Proposal {
   const facts = group.facts ?? NO_FACTS;
@@ -57,7 +65,8 @@ export function propose(group: Group): Proposal {
   if (!oneDate || (column && !known && !spellsDates)) {
     return refuse(`its partitions filter on something other than one date column (${list(columns) || 'constants'})`);
   }
-  const by = known ?? (column ? { name: column, integer: false } : undefined);
+  const dated = known ?? (column ? { name: column, integer: false } : undefined);
+  const by = group.capabilities.partitionLimit === 1 ? undefined : dated;
 
   const { table, template: query } = sources[0]!;
   const monthly = reads.some(({ bounds }) => bounds?.monthly);

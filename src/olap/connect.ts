@@ -3,11 +3,29 @@ import type { ServerConfig } from '../config/settings.ts';
 import { multidimensional } from './assl/multidimensional.ts';
 import { transportOf } from './cloud/choose.ts';
 import type { Olap } from './olap.ts';
+import { sharedRead } from './shared-read.ts';
+import { tabular } from './tmsl/tabular.ts';
+import { findCatalog } from './xmla/catalog.ts';
 import { type XmlaClient, xmlaClient } from './xmla/client.ts';
 
-/** Checks the settings and sends nothing yet. Keep the result: it remembers the model's IDs. */
+/** Checks the settings and sends nothing yet. Keep the result: it remembers the server's kind and the model's IDs. */
 export function connectOlap(server: ServerConfig, database: string): Olap {
-  return multidimensional(clientOf(server), database);
+  const client = clientOf(server);
+  let known: Olap | undefined;
+  const detected = sharedRead(async () => {
+    const catalog = await findCatalog(client, database);
+    return (known = catalog.tabular ? tabular(client, catalog) : multidimensional(client, database, catalog));
+  });
+  return {
+    readModel: async () => (await detected.cached()).readModel(),
+    readGroup: async (cube, name) => (await detected.cached()).readGroup(cube, name),
+    openSession: async () => (await detected.cached()).openSession(),
+    totals: async (group, measures) => (await detected.cached()).totals(group, measures),
+    script(model, changes) {
+      if (!known) throw new Error(`The model of "${model.name}" was not read from the server.`);
+      return known.script(model, changes);
+    },
+  };
 }
 
 /** Those that the account may see. */

@@ -4,10 +4,14 @@ import { badInput } from '../common/failure.ts';
 import { child, descendants, parseXml, type XmlElement } from '../common/xml.ts';
 import { databaseOf } from './assl/model.ts';
 import type { Model } from './olap.ts';
+import { readBim } from './tmsl/bim.ts';
+import { modelOf } from './tmsl/model.ts';
 
-/** An .asdatabase, or an .xmla script that creates a database. A file does not tell the server's edition. */
+/** An .asdatabase, a .bim, or an .xmla script that creates a database. A file does not tell the server's edition. */
 export function readModelFile(file: string): Model {
-  const root = readXml(file);
+  const content = parse(file);
+  if ('json' in content) return modelOf(readBim(content.json, file), '');
+  const root = content.xml;
   const scripted = descendants(root, 'ObjectDefinition').flatMap((each) => child(each, 'Database') ?? []);
   const [database] = root.name === 'Database' ? [root] : scripted;
   if (database) return databaseOf(database, '').model;
@@ -16,12 +20,16 @@ export function readModelFile(file: string): Model {
   );
 }
 
-function readXml(file: string): XmlElement {
+/** The name tells nothing: an old .bim is XML, and the .xmla script of a Tabular database is JSON. */
+function parse(file: string): { xml: XmlElement } | { json: object } {
   try {
     const bytes = readFileSync(file);
     // SSMS may save a script as UTF-16.
-    return parseXml(new TextDecoder(bytes[0] === 0xff ? 'utf-16le' : 'utf-8', { fatal: true }).decode(bytes));
+    const text = new TextDecoder(bytes[0] === 0xff ? 'utf-16le' : 'utf-8', { fatal: true }).decode(bytes);
+    return text.trimStart().startsWith('{') ? { json: JSON.parse(text) as object } : { xml: parseXml(text) };
   } catch (error) {
-    throw badInput(`The model ${file} cannot be read as an .asdatabase or .xmla file: ${classify(error).message}`);
+    throw badInput(
+      `The model ${file} cannot be read as an .asdatabase, .bim or .xmla file: ${classify(error).message}`,
+    );
   }
 }

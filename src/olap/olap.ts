@@ -4,7 +4,7 @@ import type { Drop, ObservedPartition, Put } from '../planning/plan.ts';
 /** One database on one server. Everything outside this folder sees Analysis Services through it. */
 export interface Olap {
   readModel(): Promise<Model>;
-  /** By name or ID. Costs the same however many other groups the database has. */
+  /** By name or ID. The requests it takes do not grow with the number of groups. */
   readGroup(cube: string, name: string): Promise<Group>;
   openSession(): Promise<Session>;
   /** The grand total of each measure, as committed. An empty one is 0. */
@@ -94,6 +94,8 @@ export interface Dimension {
   /** What it reads. Unset where that cannot be told. */
   sources?: SourceTable[];
   usedBy: Group[];
+  /** The same table as a group, where the server keeps facts and dimensions alike in tables. */
+  group?: Group;
 }
 
 export const DIMENSION_PROCESS_TYPES = ['Update', 'Full', 'Add', 'Default', 'Indexes'] as const;

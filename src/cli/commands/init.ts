@@ -7,7 +7,7 @@ import { count, findNamed, groupLabel, list } from '../../common/text.ts';
 import { defaultAuth, entraProblems } from '../../config/cloud.ts';
 import { AUTHS, type ServerConfig } from '../../config/settings.ts';
 import { draftConfig, PASSWORD_VARIABLE } from '../../init/draft.ts';
-import { type Proposal, propose } from '../../init/proposal.ts';
+import { type Proposal, proposeAll } from '../../init/proposal.ts';
 import { connectOlap, databaseNames } from '../../olap/connect.ts';
 import { readModelFile } from '../../olap/model-file.ts';
 import type { Model } from '../../olap/olap.ts';
@@ -23,7 +23,7 @@ interface Options extends GlobalOptions, Partial<Pick<ServerConfig, 'auth' | 'te
 const SCHEMA = new URL('../../cubekeeper.schema.json', import.meta.url).href;
 
 export function define(command: Command): void {
-  const model = new Option('--model <file>', 'an .asdatabase or .xmla file to read in place of a server');
+  const model = new Option('--model <file>', 'an .asdatabase, .bim or .xmla file to read in place of a server');
   command
     .option('--server <url>', 'the address of msmdpump.dll, or an asazure:// or powerbi:// address')
     .option('--database <name>', 'needed where the server has several')
@@ -43,7 +43,7 @@ export async function run(options: Options, output: Output): Promise<void> {
   if (!server && options.database !== undefined && !findNamed([model], options.database)) {
     throw badInput(`${options.model} defines "${model.name}", and not "${options.database}". Leave --database out.`);
   }
-  const proposals = model.groups.map(propose);
+  const proposals = proposeAll(model);
   const { text, variables } = draftConfig(model.name, proposals, SCHEMA, server);
   try {
     writeFileSync(file, text, { flag: 'wx' });

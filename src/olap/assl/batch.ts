@@ -1,16 +1,12 @@
-import { groupBy } from '../../common/collections.ts';
-import { Failure } from '../../common/failure.ts';
-import { groupLabel } from '../../common/text.ts';
 import { element, type XmlElement } from '../../common/xml.ts';
-import type { Changes, Group, GroupChanges, Model } from '../olap.ts';
+import { keyOf, oncePerGroup, unsafe } from '../changes.ts';
+import type { Changes, Model } from '../olap.ts';
 import { ENGINE } from '../xmla/envelope.ts';
 import { processCommand } from './commands.ts';
 import { groupCommands, type GroupCommands } from './group-commands.ts';
 
 const MAX_PARALLEL = 8;
 const XSI = 'http://www.w3.org/2001/XMLSchema-instance';
-
-const keyOf = (group: Group): string => JSON.stringify([group.cubeId, group.id]);
 
 /** All the changes as one transaction, or `undefined` if there are none. */
 export function batchOf(model: Model, changes: Changes): XmlElement | undefined {
@@ -19,8 +15,7 @@ export function batchOf(model: Model, changes: Changes): XmlElement | undefined 
   const groups = oncePerGroup(changes.groups).map((each) => {
     const commands = groupCommands(model, each, changes.schemaOrder);
     if (commands.bindings.length > 0 && unprocessed.has(keyOf(each.group))) {
-      const why = 'a ProcessFull of its dimension would empty the partitions that it appends to';
-      throw new Failure('Failed', `Nothing was sent for ${groupLabel(each.group)}, because ${why}.`);
+      unsafe(each.group, 'a ProcessFull of its dimension would empty the partitions that it appends to');
     }
     return commands;
   });
@@ -56,14 +51,4 @@ export function batchOf(model: Model, changes: Changes): XmlElement | undefined 
 
 function wrapped(tag: string, content: XmlElement[], attributes?: Record<string, string>): XmlElement[] {
   return content.length > 0 ? [element(tag, content, attributes)] : [];
-}
-
-/** Free IDs and the last partition can be told only from all of a group's changes together. */
-function oncePerGroup(changes: GroupChanges[]): GroupChanges[] {
-  return [...groupBy(changes, ({ group }) => keyOf(group)).values()].map((parts) => ({
-    ...parts[0]!,
-    puts: parts.flatMap((each) => each.puts),
-    drops: parts.flatMap((each) => each.drops),
-    process: parts.flatMap((each) => each.process),
-  }));
 }

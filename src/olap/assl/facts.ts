@@ -3,7 +3,7 @@ import { child, childrenOf, textOf, type XmlElement } from '../../common/xml.ts'
 import type { DateColumn, Facts } from '../olap.ts';
 import { bindingType, columnOf, tableOf, type View } from './views.ts';
 
-const DATE_KEY = /(date|Date|DATE)[ _]?(key|Key|KEY|id|Id|ID|SK)?$/;
+export const DATE_KEY = /(date|Date|DATE)[ _]?(key|Key|KEY|id|Id|ID|SK)?$/;
 
 export function factsOf(group: XmlElement, view: View | undefined, timeDimensions: string[]): Facts {
   const tables = childrenOf(group, 'Measures').map((measure) => tableOf(child(measure, 'Source', 'Source'), view));

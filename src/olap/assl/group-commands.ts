@@ -1,7 +1,7 @@
-import { Failure } from '../../common/failure.ts';
-import { fold, groupLabel } from '../../common/text.ts';
+import { fold } from '../../common/text.ts';
 import type { XmlElement } from '../../common/xml.ts';
-import type { ObservedPartition, PartitionProcessType, Put } from '../../planning/plan.ts';
+import type { PartitionProcessType, Put } from '../../planning/plan.ts';
+import { resolveChanges, unsafe } from '../changes.ts';
 import type { GroupChanges, Model } from '../olap.ts';
 import {
   alterCommand,
@@ -35,17 +35,13 @@ interface Processing {
 
 const ID_LIMIT = 100;
 
-export function groupCommands(
-  model: Model,
-  { group, template, puts, drops, process }: GroupChanges,
-  schemaOrder = false,
-): GroupCommands {
+export function groupCommands(model: Model, changes: GroupChanges, schemaOrder = false): GroupCommands {
+  const { group, template, puts, process } = changes;
+  const { find, existing, leaving } = resolveChanges(changes);
   const parent = { DatabaseID: model.id, CubeID: group.cubeId, MeasureGroupID: group.id };
   const path = (id: string): PartitionPath => ({ ...parent, PartitionID: id });
   const sources = dataSourcesOf(model);
-  const byName = new Map(group.partitions.map((each) => [fold(each.name), each]));
   const takenIds = new Set(group.partitions.map((each) => fold(each.id)));
-  const putsByName = new Map(puts.map((put) => [fold(put.mark.name), put]));
   const commands: GroupCommands = {
     bindings: [],
     deletes: [],
@@ -58,34 +54,17 @@ export function groupCommands(
   };
   const processing = new Map<string, Processing>();
 
-  function unsafe(why: string): never {
-    throw new Failure('Failed', `Nothing was sent for ${groupLabel(group)}, because ${why}.`);
-  }
-  const existing = (name: string): ObservedPartition => byName.get(fold(name)) ?? unsafe(`partition "${name}" is gone`);
   const templateDefinition = (): Definition | undefined => {
     const chosen = template ? existing(template.name) : group.partitions.at(-1);
     return chosen && definitionOf(chosen);
   };
-  if (putsByName.size < puts.length) unsafe('one partition would be loaded twice');
-
-  // Each dropped partition, and the merge that consumes it, if any.
-  const leaving = new Map<ObservedPartition, Put | undefined>();
-  for (const { name, into } of drops) {
-    const namesake = putsByName.get(fold(name));
-    // A successor of the same name is altered and rebuilt in place.
-    if (namesake?.method === 'rebuild' && !into) continue;
-    if (namesake) unsafe(`partition "${name}" would be both kept and removed`);
-    const heir = into === undefined ? undefined : putsByName.get(fold(into));
-    if (into && heir?.method !== 'merge' && heir?.method !== 'rebuild') unsafe(`the rows of "${name}" would be lost`);
-    leaving.set(existing(name), heir?.method === 'merge' ? heir : undefined);
-  }
   const unwanted = [...leaving].flatMap(([{ id }, heir]) => (heir ? [] : [id]));
   // The schema puts Create before Delete, so at the edition's limit a new partition takes over an unwanted one's ID.
   const room = (schemaOrder ? (group.capabilities.partitionLimit ?? Infinity) : Infinity) - group.partitions.length;
 
   for (const put of puts) {
     const { name } = put.mark;
-    if (put.method === 'rebuild' && !byName.has(fold(name))) {
+    if (put.method === 'rebuild' && !find(name)) {
       const reused = commands.creates.length < room ? undefined : unwanted.pop();
       const id = reused ?? freeId(name, takenIds);
       const clone = cloned(templateDefinition(), id, put, sources);
@@ -108,9 +87,6 @@ export function groupCommands(
       const merged = [...leaving].filter(([, heir]) => heir === put).map(([{ id }]) => path(id));
       if (merged.length > 0) commands.merges.push(mergeCommand(merged, path(partition.id)));
     }
-    // Without a binding ProcessAdd reads the whole partition again; on an unprocessed one it may load the new rows alone.
-    if (put.method === 'append' && !put.added) unsafe(`the append to "${name}" has no query`);
-    if (put.added && !partition.processed) unsafe(`partition "${name}" is unprocessed and cannot be appended to`);
     const source = put.added && queryBinding(dataSourceOf(definition.xml, put, sources), put.added.query);
     if (source && put.method !== 'append') commands.probes.push(processCommand(path(partition.id), 'Indexes'));
     // ProcessIndexes fails on an unprocessed partition, so an Alter that dropped the data cannot commit.
@@ -121,7 +97,7 @@ export function groupCommands(
     const current = existing(partition.name);
     if (leaving.has(current)) continue;
     const planned = processing.get(current.id);
-    if (planned && type === 'Clear') unsafe(`partition "${current.name}" would be both loaded and cleared`);
+    if (planned && type === 'Clear') unsafe(group, `partition "${current.name}" would be both loaded and cleared`);
     if (type === 'Indexes' || (planned && type === 'Default')) processing.set(current.id, { ...planned, index: true });
     // A reload takes the place of an append, whose binding it would otherwise read instead of the partition's query.
     else if (planned?.load !== 'Full') processing.set(current.id, { load: type, index: planned?.index });
@@ -135,7 +111,7 @@ export function groupCommands(
 
   commands.deletes = unwanted.map((id) => deleteCommand(path(id)));
   if (commands.deletes.length > 0 && commands.deletes.length === group.partitions.length) {
-    if (commands.creates.length === 0) unsafe('it would be left without a partition');
+    if (commands.creates.length === 0) unsafe(group, 'it would be left without a partition');
     commands.lastDelete = commands.deletes.pop();
   }
   return commands;

@@ -1,7 +1,8 @@
-import { badInput, type Failure } from '../../common/failure.ts';
+import { badInput } from '../../common/failure.ts';
 import { fold } from '../../common/text.ts';
 import { child, childrenOf, descendants, textOf, type XmlElement } from '../../common/xml.ts';
 import type { Dimension, Group, Model } from '../olap.ts';
+import { levelRefusal } from '../tmsl/definition.ts';
 import { identify, type Named } from '../xmla/catalog.ts';
 import { cubeDimensionsOf, groupOf, type CubeFacts } from './group.ts';
 import { scriptChangesCells } from './mdx.ts';
@@ -32,14 +33,11 @@ export function dataSourcesOf(model: Model): DataSources {
   return found;
 }
 
-export function tabularRefusal(name: string): Failure {
-  return badInput(`Database "${name}" is Tabular, and cubekeeper handles only Multidimensional databases.`);
-}
-
 export function databaseOf(definition: XmlElement, edition: string): Database {
   const model: Model = { ...identify(definition), groups: [], dimensions: [] };
   const engine = textOf(definition, 'StorageEngineUsed');
-  if (engine === 'InMemory' || engine === 'TabularMetadata') throw tabularRefusal(model.name);
+  if (engine === 'InMemory') throw levelRefusal(model.name, Number(textOf(definition, 'CompatibilityLevel') ?? 1100));
+  if (engine === 'TabularMetadata') throw badInput(`Database "${model.name}" is Tabular. Take its .bim file.`);
 
   const viewNodes = childrenOf(definition, 'DataSourceViews');
   const views = new Map(viewNodes.map((node) => [identify(node).id, viewOf(node)]));

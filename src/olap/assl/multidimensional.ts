@@ -4,20 +4,21 @@ import { findNamed, fold, groupLabel, suggest } from '../../common/text.ts';
 import { element, writeXml } from '../../common/xml.ts';
 import type { Group, Olap } from '../olap.ts';
 import { sharedRead } from '../shared-read.ts';
-import { discoverDefinition, findCatalog } from '../xmla/catalog.ts';
+import { type Catalog, discoverDefinition, findCatalog } from '../xmla/catalog.ts';
 import type { XmlaClient } from '../xmla/client.ts';
 import { beginSession } from '../xmla/session.ts';
 import { batchOf } from './batch.ts';
 import { groupOf } from './group.ts';
 import { readTotals, totalsQuery } from './mdx.ts';
-import { databaseOf, tabularRefusal, type Database } from './model.ts';
+import { databaseOf, type Database } from './model.ts';
 
 const RIGHTS = 'Check that it is deployed, and that the account is an administrator of the database.';
 
-export function multidimensional(client: XmlaClient, wanted: string): Olap {
+export function multidimensional(client: XmlaClient, wanted: string, found: Catalog): Olap {
+  // Only the first read trusts `found`: a deployment may give the database another ID.
+  const unused = [found];
   const database = sharedRead(async (): Promise<Database> => {
-    const catalog = await findCatalog(client, wanted);
-    if (catalog.tabular) throw tabularRefusal(catalog.name);
+    const catalog = unused.pop() ?? (await findCatalog(client, wanted));
     const restrictions = { DatabaseID: catalog.id, ObjectExpansion: 'ExpandFull' };
     const definition = await discoverDefinition(client, 'Database', restrictions);
     const read = definition && databaseOf(definition, catalog.edition);

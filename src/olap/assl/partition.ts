@@ -1,7 +1,7 @@
-import { z } from 'zod';
 import { child, childrenOf, element, fields, textOf, type XmlElement } from '../../common/xml.ts';
 import type { BoundPartition } from '../../planning/listed.ts';
 import type { Mark, ObservedPartition } from '../../planning/plan.ts';
+import { MARK, markShape, readMark } from '../mark.ts';
 import { identify, type Named } from '../xmla/catalog.ts';
 import { bindingType, followBinding, type View } from './views.ts';
 
@@ -10,17 +10,6 @@ export interface Definition {
   /** The aggregation designs of its measure group. */
   designs: Named[];
 }
-
-const MARK = 'cubekeeper';
-const markShape = z.looseObject({
-  name: z.string(),
-  axis: z.string(),
-  layout: z.string(),
-  label: z.string(),
-  from: z.number(),
-  to: z.number(),
-  adopted: z.boolean().optional(),
-});
 
 /** Alter replaces a whole definition and Create clones one, so each is kept as the server gave it. */
 const definitions = new WeakMap<ObservedPartition, Definition>();
@@ -53,14 +42,8 @@ export function observePartition(xml: XmlElement, designs: Named[], view: View |
 
 const isMark = (annotation: XmlElement): boolean => textOf(annotation, 'Name') === MARK;
 
-/** A partition whose mark cannot be read is not ours. */
 export function markOf(xml: XmlElement): Mark | undefined {
-  const text = textOf(childrenOf(xml, 'Annotations').find(isMark), 'Value');
-  try {
-    return text ? markShape.parse(JSON.parse(text)) : undefined;
-  } catch {
-    return undefined;
-  }
+  return readMark(markShape, textOf(childrenOf(xml, 'Annotations').find(isMark), 'Value'));
 }
 
 /** The partition's own annotations, with this mark in place of any other. */

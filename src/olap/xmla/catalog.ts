@@ -12,6 +12,7 @@ export interface Named {
 
 export interface Catalog extends Named {
   tabular: boolean;
+  level: number;
   edition: string;
 }
 
@@ -46,6 +47,7 @@ export async function findCatalog(client: XmlaClient, wanted: string): Promise<C
       // Older servers have no such column.
       id: textOf(row, 'DATABASE_ID') || (findNamed(stubs, name)?.id ?? name),
       tabular: number('TYPE') !== 0 || number('COMPATIBILITY_LEVEL') >= FIRST_TABULAR_LEVEL,
+      level: number('COMPATIBILITY_LEVEL'),
       edition: textOf(server, 'Edition') ?? '',
     };
   });
