@@ -15,7 +15,7 @@ const LIST = /^\[\s*('|[-\d\s,.:]*\]$)/;
 
 /**
  * Real models hold T-SQL. This respells the little that their queries commonly use, for the other warehouses:
- * bracketed names, US dates, DATEPART, and `+` beside a string.
+ * bracketed names, `schema.table.*`, US dates, DATEPART, and `+` beside a string.
  */
 export async function translate(db: Db, query: string): Promise<string> {
   if (db.dialect.name === 'mssql') return query;
@@ -27,6 +27,7 @@ export async function translate(db: Db, query: string): Promise<string> {
     return tokens[i]!.kind === 'name' && written[i]!.startsWith('[') && !LIST.test(written[i]!) && !subscript;
   };
   const texts = written.map((text, i) => {
+    if (schemaOfStar(tokens, i) || schemaOfStar(tokens, i - 1)) return '';
     if (bracketed(i)) return db.dialect.quote(unquote(text));
     if (text === '+' && [i - 1, i + 1].some((at) => isText(tokens, at))) return '||';
     if (isWord(tokens[i], 'datepart') && isSymbol(tokens[i + 1], '(')) return 'date_part';
@@ -35,6 +36,11 @@ export async function translate(db: Db, query: string): Promise<string> {
   });
   if (db.dialect.name === 'postgres' && tokens.some((_, i) => bracketed(i))) await matchCase(db, tokens, texts);
   return tokens.map(({ start }, i) => query.slice(tokens[i - 1]?.end ?? 0, start) + texts[i]).join('');
+}
+
+/** The first name in `schema.table.*`, which DuckDB does not take. */
+function schemaOfStar(tokens: Token[], at: number): boolean {
+  return isSymbol(tokens[at + 1], '.') && isSymbol(tokens[at + 3], '.') && isSymbol(tokens[at + 4], '*');
 }
 
 /** A string that no type name or cast makes into something else. */

@@ -153,7 +153,8 @@ test('what is not XMLA is refused', async () => {
 });
 
 test.each([
-  [{ model: '{}' }, /not XML/],
+  [{ model: '{}' }, /Give the text of a \.bim/],
+  [{ model: 'Shop' }, /not XML/],
   [{ model: '<Cube/>' }, /defines no database/],
   [{ model: MODEL.replace('<Language>', '<StorageEngineUsed>InMemory</StorageEngineUsed>$&') }, /"Shop" is Tabular/],
   [{ model: MODEL, edition: 'Standrad' }, /Did you mean "Standard"/],

@@ -48,8 +48,10 @@ test('a repeated add doubles rows, and a refresh after a merge loses them', asyn
 
 test('a sequence that fails changes nothing', async () => {
   const { run, rows, sandbox } = await open();
-  const narrow = create('Three', query('SELECT day_key, product_key FROM dbo.orders'));
-  expect(await run(sequence({ delete: { object: at('Two') } }, narrow, refresh('full', 'Three')))).toMatch(/amount/);
+  const narrow = create('Three', query('SELECT [dbo].[days].*, 1 AS product_key FROM [dbo].[days]'));
+  expect(await run(sequence({ delete: { object: at('Two') } }, narrow, refresh('full', 'Three')))).toMatch(
+    /Invalid column name 'amount'/,
+  );
   expect(await run(create('two', query(day(3))))).toMatch(/already exists/);
   expect(await run({ Refresh: refresh('full', 'One').refresh })).toMatch(/Unrecognized/);
   expect(rows()).toEqual({ One: 3, Two: 2 });
