@@ -1,12 +1,16 @@
 import { defineConfig } from 'vitest/config';
 
+const timeouts = { testTimeout: 180_000, hookTimeout: 60_000 };
+const FOR_BOTH_KINDS = ['test/passes/{loading,rolling,healing}.test.ts', 'test/faults/*.test.ts'];
+
 export default defineConfig({
   test: {
-    include: ['test/**/*.test.ts'],
     globalSetup: 'test/support/global-setup.ts',
-    // Most of the time goes in waiting for Temporal, so two files run side by side even on two cores.
+    // Much of the time goes in waiting for Temporal, so two files run side by side even on two cores.
     maxWorkers: 2,
-    testTimeout: 180_000,
-    hookTimeout: 60_000,
+    projects: [
+      { test: { ...timeouts, name: 'main', include: ['test/**/*.test.ts'] } },
+      { test: { ...timeouts, name: 'tabular', include: FOR_BOTH_KINDS, provide: { kind: 'tabular' } } },
+    ],
   },
 });

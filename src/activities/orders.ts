@@ -55,6 +55,8 @@ export async function orderFor(request: Request, catalogue: Catalogue): Promise<
     const dimension = findNamed(model.dimensions, name);
     const known = model.dimensions.map((each) => each.name);
     if (!dimension) throw badInput(`Database "${model.name}" has no dimension "${name}". ${suggest(name, known)}`);
+    const own = catalogue.groups.find((each) => dimension.group && groupIn(model, each) === dimension.group);
+    if (own) return factOrder(active([own]), 'Full', model);
     return dimensionOrder(
       [dimension],
       processTypeOf(request.processType ?? 'Update', DIMENSION_PROCESS_TYPES),
@@ -77,7 +79,15 @@ export async function orderFor(request: Request, catalogue: Catalogue): Promise<
   const ranges = await Promise.all(groups.map((group) => rangeOf(request, group, catalogue)));
   const order = factOrder(groups, type, model, ranges);
   const everything = objectType === 'database' && type === 'Full' && !request.from && !request.to;
-  return everything ? { ...order, dimensions: dimensionOrder(model.dimensions, 'Full', catalogue).dimensions } : order;
+  return everything
+    ? { ...order, dimensions: dimensionOrder(unmanaged(catalogue), 'Full', catalogue).dimensions }
+    : order;
+}
+
+/** A Tabular table that is configured as a group is loaded as one. */
+function unmanaged({ model, groups }: Catalogue): Dimension[] {
+  const managed = new Set(groups.map((each) => groupIn(model, each)));
+  return model.dimensions.filter(({ group }) => !group || !managed.has(group));
 }
 
 function active(groups: InstalledGroup[]): InstalledGroup[] {

@@ -2,7 +2,7 @@
 import pLimit from 'p-limit';
 import { failureIn } from '../common/classify.ts';
 import { groupLabel } from '../common/text.ts';
-import type { GroupLedger } from '../planning/ledger.ts';
+import { type GroupLedger, newLedger } from '../planning/ledger.ts';
 import { type Method, rowsToLoad } from '../planning/plan.ts';
 import { readDatabaseLedger } from '../warehouse/control/epoch.ts';
 import type { InstalledGroup } from '../warehouse/control/groups.ts';
@@ -92,11 +92,11 @@ async function previewDatabase(
 
   const members = membersOf(
     model,
-    selected.filter((each) => ledgers.has(each.key)),
-    ledgers,
+    installed,
+    new Map(installed.map(({ key }) => [key, ledgers.get(key) ?? newLedger(key)])),
   );
   const view = { model, members, database: { ...stored, state: { ...stored.state, dimensionsFailed: {} } } };
-  const keys = [...members.keys()];
+  const keys = [...ledgers.keys()].filter((key) => members.has(key));
   const work = await nextWork(services.warehouse, view, { ready: keys, arrived: keys });
   // A large load is sent in several Batches. They are shown as one, since each is built on the commit before it.
   const units = [...members].flatMap(([key, { ledger }]) => ledger.units.map(({ id }) => ({ key, id })));

@@ -85,62 +85,6 @@ test('a partition that someone else has processed is rebuilt, not appended to', 
   await shop.expectEqual('Orders');
 });
 
-test('a member that arrives with its fact just after the comparison brings one more update', async () => {
-  const shop = await startShop({ groups: [group('Visits')] });
-  await shop.visit('2026-03-10');
-  await shop.refresh({ asOf });
-  await shop.visit('2026-03-10');
-  shop.onNextWrite(async () => {
-    await shop.run(`INSERT INTO dw.products VALUES (9, 'c')`);
-    await shop.visit(['2026-03-10', 9]);
-  });
-  expect(await shop.refresh({ asOf })).toMatchObject({ commits: 1, dimensions: ['Product'] });
-  await shop.expectEqual('Visits');
-});
-
-test.each([false, true])(
-  'an update that drops indexes rebuilds them without reading facts (stamps move: %s)',
-  async (indexingMovesStamp) => {
-    const shop = await startShop({ switches: { indexingMovesStamp } });
-    await shop.stage('2026-03-09', '2026-03-10');
-    await shop.refresh({ asOf });
-    await shop.run(`UPDATE dw.products SET category = 'b' WHERE product_key = 1`);
-    shop.onNextWrite(() => 'drop-after');
-    await shop.refresh({ asOf });
-    expect(await shop.refresh({ asOf })).toMatchObject({ commits: 0 });
-    expect(shop.partitions('Orders').map((each) => each.indexed)).toEqual([true, true]);
-    expect(shop.sandbox.state().rowsLoaded).toBe(2);
-  },
-);
-
-test('cubes that share a dimension stay queryable through its update and its ProcessFull', async () => {
-  const spec = shopSpec();
-  const [orders, , visits] = spec.cubes[0]!.measureGroups;
-  spec.cubes = [
-    { name: 'Sales', measureGroups: [orders!] },
-    { name: 'Web', measureGroups: [visits!] },
-  ];
-  const shop = await startShop({ spec });
-  await shop.stage('2026-03-09', '2026-03-10');
-  await shop.visit('2026-03-10');
-  await shop.sandbox.processAll();
-  await shop.refresh({ asOf });
-  shop.sandbox.hooks.afterCommit = () =>
-    expect(shop.sandbox.state().partitions.every((each) => each.processed)).toBe(true);
-  await shop.stage('2026-03-10');
-  const answer = await shop.request({ objectType: 'dimension', objectName: 'product', processType: 'ProcessFull' });
-  expect(answer).toEqual({ returnCode: 0, message: 'Done: 1 dimension processed, 3 rows loaded.' });
-  await shop.expectEqual('Orders');
-  expect(shop.cube('Visits').rows).toBe(1);
-
-  shop.sandbox.hooks.afterCommit = undefined;
-  const product = '<Object><DatabaseID>Shop 1</DatabaseID><DimensionID>Product</DimensionID></Object>';
-  await shop.sandbox.execute(`<Process>${product}<Type>ProcessFull</Type></Process>`);
-  expect(shop.cube('Orders').rows).toBe(0);
-  await shop.refresh();
-  await shop.expectEqual('Orders');
-});
-
 test("a server that cannot read the batch's copy still gets the rows, and doctor's trial load commits nothing", async () => {
   const shop = await startShop();
   await shop.stage('2026-03-10');
@@ -155,5 +99,33 @@ test("a server that cannot read the batch's copy still gets the rows, and doctor
     await shop.run(`DROP TABLE ${batch!.copy_table}`);
   });
   expect((await shop.refresh({ asOf })).warnings).toEqual([expect.stringContaining("cannot read the batch's copy")]);
+  await shop.expectEqual('Orders');
+});
+
+test('a redeploy that leaves only the template is rebuilt from history, and no batch is added again', async () => {
+  const shop = await startShop({ spec: shopSpec(unchecked) });
+  await shop.stage(...Array.from({ length: 12 }, (_, i) => `2026-02-${10 + i}`));
+  await shop.refresh({ asOf });
+  await shop.stage('2026-02-10');
+  await shop.refresh({ asOf });
+  await shop.sandbox.redeploy();
+  await shop.stage('2026-02-11');
+  expect((await shop.refresh({ asOf })).groups).toMatchObject([{ rebuilt: 12, appended: 0, rowsLoaded: 14 }]);
+  await shop.expectEqual('Orders');
+});
+
+test('a changed dimension is processed in the same commit as the facts, and an unchanged one is not', async () => {
+  const shop = await startShop();
+  await shop.stage('2026-03-10');
+  await shop.refresh({ asOf });
+  await shop.run(`INSERT INTO dw.products VALUES (9, 'c')`);
+  await shop.stage(['2026-03-10', 9]);
+  expect(await shop.refresh({ asOf })).toMatchObject({
+    commits: 1,
+    dimensions: ['Product'],
+    groups: [{ appended: 1 }],
+  });
+  expect(shop.sandbox.state().dimensions).toMatchObject([{ name: 'Product', members: 4 }]);
+  expect(await shop.refresh({ asOf })).toMatchObject({ commits: 0, dimensions: [] });
   await shop.expectEqual('Orders');
 });

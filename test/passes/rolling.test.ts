@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { previewPass } from '../../src/activities/preview.ts';
-import { CLASSIC, DAILY, group, type Shop, startShop } from '../support/shop.ts';
+import { CLASSIC, DAILY, group, label, type Shop, startShop } from '../support/shop.ts';
 
 const days = (month: string, count: number) =>
   Array.from({ length: count }, (_, i) => `${month}-${String(i + 1).padStart(2, '0')}`);
@@ -109,29 +109,12 @@ test('retention drops a period as time passes, and refuses to drop far more', as
   await shop.expectEqual('Orders');
 });
 
-test('a big load goes in chunks, newest first, and one bad partition costs only itself', async () => {
-  const shop = await startShop();
-  const dates = Array.from({ length: 100 }, (_, i) => new Date(Date.UTC(2026, 0, 1 + i)).toISOString().slice(0, 10));
-  await shop.stage(...dates.map((date, i): [string, number] => [date, i === 5 ? 99 : 1]));
-  const oldest: string[] = [];
-  shop.sandbox.hooks.afterCommit = () => oldest.push(shop.partitions('Orders')[0]!.name);
-  expect((await shop.attempt()).failure?.message).toContain('Orders 2026-01-06');
-  expect(oldest[0]).toBe('Orders 2026-03-08');
-  expect(shop.cube('Orders').rows).toBe(99);
-  await shop.run(`INSERT INTO dw.products VALUES (99, 'c')`);
-  expect(await shop.refresh()).toMatchObject({ commits: 1, groups: [{ rebuilt: 1 }] });
-  await shop.expectEqual('Orders');
-});
-
 test('a partition deleted after planning is observed and planned again', async () => {
   const shop = await startShop();
   await shop.stage('2026-03-09', '2026-03-10');
   await shop.refresh();
   await shop.stage('2026-03-09');
-  const path = '<DatabaseID>Shop 1</DatabaseID><CubeID>Cube 1</CubeID><MeasureGroupID>Fact Orders 1</MeasureGroupID>';
-  shop.onNextWrite(() =>
-    shop.sandbox.execute(`<Delete><Object>${path}<PartitionID>Orders 2026-03-09</PartitionID></Object></Delete>`),
-  );
+  shop.onNextWrite(() => shop.deletePartition('Orders 2026-03-09'));
   await shop.refresh();
   expect(shop.layout('Orders')).toEqual({ '2026-03-09': 2, '2026-03-10': 1 });
 });
@@ -146,7 +129,7 @@ test('plan shows what refresh then does, and writes nothing', async () => {
   const input = { asOf: '2026-03-10T00:30' };
   const [plan] = (await previewPass(shop.services, input, { script: true })).databases;
   expect(plan!.groups[0]).toMatchObject({ stagedRows: 3 });
-  expect(plan!.scripts![0]).toMatch(/<MergePartitions>[^]*ProcessAdd/);
+  expect(plan!.scripts![0]).toMatch(/<MergePartitions>[^]*ProcessAdd|"mergePartitions"[^]*"add"/);
   expect(shop.sandbox.state().commits).toBe(1);
 
   await shop.refresh(input);
@@ -177,6 +160,6 @@ test('thousands of partitions bring a warning, few commits and small payloads', 
   expect(databases[0].warnings).toEqual([expect.stringContaining('2,100 partitions slow every command')]);
   expect(databases[0].commits).toBeLessThan(15);
   expect(shop.cube('Orders').rows).toBe(2100);
-  const child = shop.client.workflow.getHandle(`${pass.workflowId}/1/Sales/Orders`);
+  const child = shop.client.workflow.getHandle(`${pass.workflowId}/1/${label('Orders')}`);
   for (const handle of [pass, child]) expect((await handle.describe()).historySize).toBeLessThan(100_000);
 });

@@ -121,18 +121,6 @@ test('an ignored partition is left as it is', async () => {
   expect(shop.partitions('Orders')[0]).toEqual(before);
 });
 
-test('a redeploy that leaves only the template is rebuilt from history, and no batch is added again', async () => {
-  const shop = await startShop({ spec: shopSpec(unchecked) });
-  await shop.stage(...Array.from({ length: 12 }, (_, i) => `2026-02-${10 + i}`));
-  await shop.refresh({ asOf });
-  await shop.stage('2026-02-10');
-  await shop.refresh({ asOf });
-  await shop.sandbox.redeploy();
-  await shop.stage('2026-02-11');
-  expect((await shop.refresh({ asOf })).groups).toMatchObject([{ rebuilt: 12, appended: 0, rowsLoaded: 14 }]);
-  await shop.expectEqual('Orders');
-});
-
 test('rows that the server discards with warnings are reported as a mismatch', async () => {
   const discard = `<ErrorConfiguration><KeyErrorLimit>-1</KeyErrorLimit><KeyErrorAction>DiscardRecord</KeyErrorAction></ErrorConfiguration>`;
   const shop = await startShop({ model: buildModel(shopSpec()).replaceAll('</Partition>', `${discard}</Partition>`) });
@@ -171,4 +159,10 @@ test('special characters in names and queries arrive unchanged', async () => {
   expect(shop.partitions('R&D')).toMatchObject([
     { name: expect.stringMatching(/^R[ _-]?D 2026-03-09$/), rows: 1, query: expect.stringContaining(text) },
   ]);
+});
+
+test('one group listed by its name and by its ID is refused', async () => {
+  const shop = await startShop();
+  const twice = [group('Orders'), group('Orders', { name: 'Fact Orders 1' })];
+  await expect(shop.apply(twice)).rejects.toThrow(/same measure group/);
 });

@@ -4,6 +4,7 @@ import { startTemporal } from '../../src/cli/temporal-server.ts';
 declare module 'vitest' {
   interface ProvidedContext {
     temporal: string;
+    kind?: 'tabular';
   }
 }
 

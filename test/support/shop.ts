@@ -1,8 +1,13 @@
 // The model that most tests use: Orders and Margins read one table, and Visits another.
-import { expect } from 'vitest';
+import { expect, inject } from 'vitest';
+import { buildBim } from '../../src/sandbox/bim-builder.ts';
 import { buildModel, type MeasureGroupSpec, type ModelSpec } from '../../src/sandbox/model-builder.ts';
 import type { Warehouse } from '../../src/warehouse/db.ts';
 import { type RigOptions, startRig } from './rig.ts';
+
+/** The lifecycle tests and the fault matrix run once for each kind of server. */
+export const TABULAR = inject('kind') === 'tabular';
+export const label = (name: string) => (TABULAR ? name : `Sales/${name}`);
 
 const TABLES = { Orders: 'dw.orders', Margins: 'dw.orders', Visits: 'dw.visits' };
 export type GroupName = keyof typeof TABLES;
@@ -13,7 +18,15 @@ export const CLASSIC = { ...DAILY, recent: { hour: 2 } };
 /** A config entry. Orders and Margins are staged, and Visits is compared. */
 export function group(name: GroupName, settings: object = {}): object {
   const staging = name === 'Visits' ? undefined : 'stage.orders';
-  return { cube: 'Sales', name, table: TABLES[name], staging, replaces: [name], partitions: DAILY, ...settings };
+  return {
+    cube: TABULAR ? undefined : 'Sales',
+    name,
+    table: TABLES[name],
+    staging,
+    replaces: [name],
+    partitions: DAILY,
+    ...settings,
+  };
 }
 
 export function shopSpec(change: (group: MeasureGroupSpec) => Partial<MeasureGroupSpec> = () => ({})): ModelSpec {
@@ -57,8 +70,12 @@ export function shopTables({ dialect }: Warehouse): string[] {
 export type Sale = string | null | [string | null, number, number?];
 
 export async function startShop(options: Partial<RigOptions> & { spec?: ModelSpec } = {}) {
-  const model = buildModel(options.spec ?? shopSpec());
-  const rig = await startRig({ database: 'Shop', model, tables: shopTables, groups: [group('Orders')], ...options });
+  const { spec = shopSpec(), groups: given = [group('Orders')] } = options;
+  const model = TABULAR ? buildBim(spec) : buildModel(spec);
+  // A Tabular table always has a row count, so there `unchecked` has to switch the check off.
+  const counted = spec.cubes[0]!.measureGroups[0]!.measures.some((measure) => measure.aggregate === 'Rows');
+  const groups = TABULAR && !counted ? given.map((each) => ({ ...each, verify: false })) : given;
+  const rig = await startRig({ database: 'Shop', model, tables: shopTables, ...options, groups });
   let serial = 0;
   const insert = (table: string, sales: Sale[]) => {
     const rows = sales.map((sale) => {
@@ -101,6 +118,14 @@ export async function startShop(options: Partial<RigOptions> & { spec?: ModelSpe
         }
       }
       if (names.some((name) => name !== 'Visits')) expect((await totalsOf('stage.orders')).rows).toBe(0);
+    },
+    /** As someone else might. */
+    deletePartition(partition: string) {
+      const tmsl = JSON.stringify({ delete: { object: { database: 'Shop', table: 'Orders', partition } } });
+      const path =
+        '<DatabaseID>Shop 1</DatabaseID><CubeID>Cube 1</CubeID><MeasureGroupID>Fact Orders 1</MeasureGroupID>';
+      const assl = `<Delete><Object>${path}<PartitionID>${partition}</PartitionID></Object></Delete>`;
+      return rig.sandbox.execute(TABULAR ? `<Statement>${tmsl}</Statement>` : assl);
     },
     /** Runs `work` once, when the next Batch arrives. It may say how to cut the connection. */
     onNextWrite(work: () => unknown) {

@@ -76,6 +76,7 @@ export async function nextWork(
   );
   const groupsOf = (keys: string[]): Group[] => keys.flatMap((key) => members.get(key)?.group ?? []);
   const dimensions = await dueDimensions(db, model, database.state, {
+    managed: groupsOf([...members.keys()]),
     checked: groupsOf(arrived),
     loading: groupsOf(arrived.filter((key) => loads.has(key))),
   });

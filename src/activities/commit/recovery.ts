@@ -97,6 +97,7 @@ export class Committer {
     const { model, members, database } = (this.unused = await observe(this.services, this.pass));
     const groups = work.units.flatMap(({ key }) => members.get(key)?.group ?? []);
     const forced = await dueDimensions(this.services.warehouse, model, database.state, {
+      managed: [...members.values()].map((member) => member.group),
       checked: groups,
       loading: groups,
       force: true,
