@@ -78,5 +78,11 @@ it.each([
   ['capture-dbschema-catalogs-tabular.xml', 'AWTabular', true],
 ])('%s tells the kind of %s', async (file, name, tabular) => {
   const client = await clientOf(file, 'ssas2022-xml-metadata-server.xml');
-  expect(await findCatalog(client, name)).toEqual({ id: name, name, tabular, edition: 'Developer64' });
+  expect(await findCatalog(client, name)).toEqual({
+    id: name,
+    name,
+    tabular,
+    level: expect.any(Number),
+    edition: 'Developer64',
+  });
 });

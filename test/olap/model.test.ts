@@ -54,9 +54,10 @@ it("knows the Standard edition's limit", async () => {
   expect([await limitOf('Standard64'), await limitOf('Developer64')]).toEqual([3, undefined]);
 });
 
-it('refuses a Tabular database', async () => {
-  const { olap } = await answering(catalogs, rowset('<CATALOG_NAME>Shop</CATALOG_NAME><TYPE>3</TYPE>'));
-  await expect(olap.readModel()).rejects.toThrow('"Shop" is Tabular');
+it('refuses a Tabular database from before TMSL', async () => {
+  const row = '<CATALOG_NAME>Shop</CATALOG_NAME><TYPE>3</TYPE><COMPATIBILITY_LEVEL>1103</COMPATIBILITY_LEVEL>';
+  const { olap } = await answering(catalogs, rowset(row));
+  await expect(olap.readModel()).rejects.toThrow('"Shop" is Tabular at compatibility level 1103');
 });
 
 it('takes a partition with an unreadable mark for a stranger', async () => {

@@ -61,8 +61,6 @@ export function tableCommands(database: string, changes: GroupChanges): TableCom
     }
     if (put.method === 'adopt') {
       replace(name, definitionFor(put, like));
-      // It loads nothing, unless the new annotation did cost the partition its data.
-      refresh(name, 'automatic');
     }
     if (put.method === 'merge') {
       const sources = [current!, ...[...leaving].flatMap(([source, heir]) => (heir === put ? [source] : []))];
@@ -74,7 +72,11 @@ export function tableCommands(database: string, changes: GroupChanges): TableCom
         definitionFor(put, like),
       );
     }
-    if (!put.added) continue;
+    if (!put.added) {
+      // It loads nothing, unless the new annotation or the merge left the partition without data.
+      refresh(name, 'automatic');
+      continue;
+    }
     if (like.source.type !== 'query' || put.method === 'adopt')
       unsafe(group, `partition "${name}" cannot be appended to`);
     refresh(name, 'add', put.added.query);
