@@ -5,6 +5,7 @@ import { parseConfig } from '../../src/config/load.ts';
 import { draftConfig } from '../../src/init/draft.ts';
 import { proposeAll } from '../../src/init/proposal.ts';
 import { readModelFile } from '../../src/olap/model-file.ts';
+import { readBim } from '../../src/olap/tmsl/bim.ts';
 import { startRig } from '../support/rig.ts';
 import { filesIn, read } from './corpus.ts';
 
@@ -63,11 +64,10 @@ const TYPES: Record<string, string> = {
 /** Every table of the model, with one row a month for these years. */
 function tablesOf(bim: string, firstYear: number, years: number): string[] {
   const month = `(date '${firstYear}-01-15' + n * interval '1 month')`;
-  const statements = JSON.parse(bim).model.tables.map(({ columns, partitions: [{ source }] }: any) => {
-    const [, name] = /(?:FROM \[dbo\]\.\[|Item=")(\w+)/.exec([source.query ?? source.expression].flat().join('\n'))!;
-    const values = columns.flatMap(({ sourceColumn, dataType }: any) => {
-      if (!sourceColumn) return [];
-      const number = /DateKey$/.test(sourceColumn) ? `strftime(${month}, '%Y%m%d')` : 'n';
+  const statements = readBim(JSON.parse(bim), 'the model').tables.map(({ columns, partitions }) => {
+    const [, name] = /(?:FROM \[dbo\]\.\[|Item=")(\w+)/.exec(partitions[0]!.source.text)!;
+    const values = columns.map(({ sourceColumn, dataType }) => {
+      const number = sourceColumn.endsWith('DateKey') ? `strftime(${month}, '%Y%m%d')` : 'n';
       return `${dataType === 'dateTime' ? month : `CAST(${number} AS ${TYPES[dataType] ?? 'varchar'})`} AS "${sourceColumn}"`;
     });
     return `CREATE TABLE dbo."${name}" AS SELECT ${values.join(', ')} FROM range(${years * 12}) AS s(n)`;
@@ -94,7 +94,7 @@ test.each([
       database: model.name,
       model: bim,
       tables: () => tablesOf(bim, firstYear, years),
-      groups: parse(text).databases[model.name].measureGroups.filter((each: any) => each.name === table),
+      groups: parse(text).databases[model.name].measureGroups.filter((each: { name: string }) => each.name === table),
       switches: { alterQueryUnprocesses: true },
     });
     await rig.sandbox.processAll();

@@ -101,13 +101,13 @@ it('carries awkward SQL through M, JSON and XML, and offers no append', async ()
 });
 
 it('merges and appends in one transaction, and leaves a query that reloads the same rows', async () => {
-  const { sandbox, send, rows, totals } = await server([{ name: 'All', source: query(days('> 0')) }]);
+  const { sandbox, warehouse, send, rows, totals } = await server([{ name: 'All', source: query(days('> 0')) }]);
   await send({ puts: [put('A', { query: days('= 1') }), put('B', { query: days('= 2') })], drops: [drop('All')] });
   const merge = put('A', { method: 'merge', query: days('<= 3'), added: { query: days('= 3'), rows: 1 } });
-  const { rowsLoaded } = sandbox.state();
+  // A reload would show this.
+  await warehouse.run(raw('UPDATE dbo.Orders SET Net = 0 WHERE Day < 3'));
   await send({ puts: [merge], drops: [drop('B', 'A')] });
   expect([rows(), await totals()]).toEqual([{ A: 3 }, [3, 70]]);
-  expect(sandbox.state().rowsLoaded - rowsLoaded).toBeLessThanOrEqual(1);
   await sandbox.processAll();
   expect(rows()).toEqual({ A: 3 });
   await expect(send({ drops: [drop('A')] })).rejects.toThrow('left without a partition');
@@ -116,7 +116,7 @@ it('merges and appends in one transaction, and leaves a query that reloads the s
 it("lets an adopted partition's source stand for our query only until it is edited", async () => {
   const { sandbox, send, group } = await server([{ name: 'Old', source: query(days('= 1')) }]);
   await sandbox.processAll();
-  const [{ stamp }] = (await group()).partitions as [any];
+  const { stamp } = (await group()).partitions[0]!;
   await send({ puts: [put('Old', { method: 'adopt', query: 'ours' })] });
   expect((await group()).partitions).toMatchObject([{ query: 'ours', processed: true, stamp }]);
   const object = { database: 'Shop', table: TABLE, partition: 'Old' };
