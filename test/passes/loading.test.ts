@@ -41,7 +41,7 @@ describe.each(WAREHOUSES)('on $name', (warehouse) => {
     const shop = await startShop({ warehouse });
     await shop.stage('2026-03-10T09:00');
     await shop.run(
-      `INSERT INTO cubekeeper.request (database_name, object_type, object_name) VALUES ('shop', 'CUBE', 'sales')`,
+      `INSERT INTO cubekeeper.request (database_name, object_type, object_name) VALUES ('shop', 'TABLE', 'orders')`,
     );
     const [{ id }] = (await shop.query('SELECT id FROM cubekeeper.request')) as [{ id: string }];
     expect(await shop.answerTo(id)).toEqual({ returnCode: 0, message: 'Done: 1 row loaded.' });
