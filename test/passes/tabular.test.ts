@@ -18,7 +18,7 @@ test('a table with M partitions rolls, keeps awkward SQL intact, and is verified
   await shop.expectEqual('Orders');
   expect(JSON.stringify(await compareGroups(shop.services, {}))).toContain('"status":"equal"');
   const status = await readStatus({ warehouse: shop.warehouse, databases: ['Shop'], isPaused: async () => false });
-  expect(status.databases[0]!.groups).toMatchObject([{ rows: 5 }]);
+  expect(status.groups).toMatchObject([{ rows: 5 }]);
 });
 
 test('on Standard edition a table keeps its one partition, and a rolling layout is refused', async () => {
