@@ -1,5 +1,5 @@
 import { sum } from '../../common/collections.ts';
-import { findNamed, sameName } from '../../common/text.ts';
+import { findNamed, fold, sameName } from '../../common/text.ts';
 import { timestamp, type Server } from '../server.ts';
 import type { Transaction } from '../xmla/transactions.ts';
 import { ddlError, type Bim, type PartitionDefinition } from './grammar.ts';
@@ -70,9 +70,10 @@ export function checkTable(database: Database, { name, partitions }: Table, edit
   if (partitions.length > 1 && edition === 'Standard') {
     throw ddlError(`The table '${name}' has more than one partition, which the Standard edition does not support.`);
   }
+  const names = new Set<string>();
   for (const partition of partitions) {
     const { source } = partition;
-    if (findNamed(partitions, partition.name) !== partition) {
+    if (names.size === names.add(fold(partition.name)).size) {
       throw ddlError(`A partition named '${partition.name}' already exists in the table '${name}'.`);
     }
     if (source.type === 'query') lookUp(database.dataSources, 'data source', source.dataSource ?? '');
