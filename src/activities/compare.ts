@@ -5,7 +5,6 @@ import { sum } from '../common/collections.ts';
 import { badInput } from '../common/failure.ts';
 import { fold, groupLabel, list } from '../common/text.ts';
 import type { Measure } from '../olap/olap.ts';
-import { rollingLayout, singleLayout } from '../planning/layout.ts';
 import { bindingOf, type BoundPartition } from '../planning/listed.ts';
 import { holdsNothing, isOurs } from '../planning/ownership.ts';
 import { END, EVERYTHING, type Range } from '../planning/ranges.ts';
@@ -17,6 +16,7 @@ import type { Source } from '../warehouse/source.ts';
 import { type Sums, sumsOf } from '../warehouse/sums.ts';
 import { findColumn } from '../warehouse/tables.ts';
 import type { PassInput, Problem } from '../workflows/messages.ts';
+import { layoutOf } from './draft.ts';
 import { listedPartitions, selectOf } from './listed.ts';
 import { databasesFor, installedGroups, selectGroups } from './selection.ts';
 import type { Services } from './services.ts';
@@ -95,11 +95,7 @@ function whyNot({ aggregate, comparable }: Measure): string {
 
 /** The partitions' ranges and every retained gap between them, apart, since a query may group within each. */
 function retained({ installed, group, ledger }: Subject, source: Source): Range[] {
-  const { partitions } = installed.settings;
-  const { axis, keepFrom } =
-    partitions.kind === 'rolling'
-      ? rollingLayout(source.axis, partitions, source.calendar!, ledger.asOf ?? Date.now())
-      : singleLayout();
+  const { axis, keepFrom } = layoutOf(installed.settings.partitions, source, ledger.asOf ?? Date.now());
   const marks = group.partitions.filter(isOurs).flatMap(({ mark }) => (mark.axis === axis ? [mark] : []));
   const ranges: Range[] = [];
   let reached = -END;

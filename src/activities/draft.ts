@@ -1,12 +1,13 @@
 // Reads what the planner needs, and runs it. A pass and a dry run differ only in where the batch is.
 import { ifPossible } from '../common/classify.ts';
 import { digest } from '../common/digest.ts';
-import { count, list } from '../common/text.ts';
+import { list } from '../common/text.ts';
+import type { Partitions } from '../config/settings.ts';
 import type { Group } from '../olap/olap.ts';
 import { auditStep } from '../planning/audit.ts';
 import type { Cell } from '../planning/fingerprint.ts';
-import { countAfter, ensureUsualExpiry, ensureWithinLimit, MANY_PARTITIONS } from '../planning/guards.ts';
-import { type Layout, rollingLayout, singleLayout } from '../planning/layout.ts';
+import { countAfter, ensureBucketsFit, ensureUsualExpiry, ensureWithinLimit } from '../planning/guards.ts';
+import { hashLayout, type Layout, rollingLayout, singleLayout } from '../planning/layout.ts';
 import { type GroupLedger, leftovers, shortcutGuard } from '../planning/ledger.ts';
 import { lookback } from '../planning/lookback.ts';
 import { outline, type Situation } from '../planning/outline.ts';
@@ -15,6 +16,7 @@ import { rowsToLoad, type StaleRange, type Unit } from '../planning/plan.ts';
 import { planUnits } from '../planning/planner.ts';
 import { END, EVERYTHING, point } from '../planning/ranges.ts';
 import { fineFrom, ticksOf } from '../planning/resolution.ts';
+import { tooMany } from '../planning/sizing.ts';
 import { sliceOf } from '../planning/slices.ts';
 import type { Quirks } from '../warehouse/control/epoch.ts';
 import type { ListedRow } from '../warehouse/control/listed.ts';
@@ -60,9 +62,15 @@ export function groundwork(
   const { partitions } = installed.settings;
   if (partitions.kind === 'rolling' && partitions.grain !== 'all' && !partitions.retention)
     ensureWithinLimit(Infinity, group.capabilities.partitionLimit);
+  if (partitions.kind === 'hash') ensureBucketsFit(partitions.count, group.capabilities.partitionLimit);
   const ownership = ownershipOf(installed.settings, group, source, occasion.asOf);
   if (!occasion.confirmDrop) ensureUsualExpiry(ownership.pieces, ownership.layout, settingsChanged(subject));
   return ownership;
+}
+
+export function layoutOf(partitions: Partitions, source: Source, asOf: number): Layout {
+  if (partitions.kind === 'rolling') return rollingLayout(source.axis, partitions, source.calendar!, asOf);
+  return partitions.kind === 'hash' ? hashLayout(source.axis, partitions.count) : singleLayout();
 }
 
 /** Needs no control table, so it can run before `apply`. */
@@ -74,8 +82,7 @@ export function ownershipOf(
 ): Ownership & { layout: Layout } {
   const { partitions, replaces, ignores } = settings;
   templateOf(settings, group);
-  const rolling = partitions.kind === 'rolling';
-  const layout = rolling ? rollingLayout(source.axis, partitions, source.calendar!, asOf) : singleLayout();
+  const layout = layoutOf(partitions, source, asOf);
   const adopts = settings.adopts.map(({ name, from = -END, to = END }) => ({
     name,
     ...ticksOf({ from, to }, source.calendar),
@@ -200,8 +207,7 @@ async function planRanges(
 function warningsFor(subject: Subject, group: Group, partitions: number): string[] {
   const measures = uncorrectable(subject.installed.settings, group).map((measure) => measure.name);
   return [
-    partitions > MANY_PARTITIONS &&
-      `${count(partitions, 'partition')} slow every command on the database. Choose a coarser grain.`,
+    tooMany(partitions, subject.installed.settings.partitions),
     measures.length > 0 &&
       settingsChanged(subject) &&
       `Signed rows cannot correct ${list(measures)}, so partitions are rebuilt from netted rows, and never appended to.`,

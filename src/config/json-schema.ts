@@ -3,7 +3,11 @@ import { databaseSchema, fileSchema, groupSchema } from './schema.ts';
 
 /** The file's shape for editors, made from the schemas that load it. The build writes it into the package. */
 export function jsonSchema(): object {
-  const group = z.union([groupSchema({}), groupSchema({ partitions: 'listed' })]);
+  const group = z.union([
+    groupSchema({}),
+    groupSchema({ partitions: { hash: '' } }),
+    groupSchema({ partitions: 'listed' }),
+  ]);
   const database = databaseSchema.extend({ measureGroups: z.array(group) });
   return z.toJSONSchema(fileSchema.extend({ databases: z.record(z.string(), database) }), {
     target: 'draft-7',

@@ -76,6 +76,7 @@ function toGroup(entry: GroupEntry, database: string, timeZone: string): GroupCo
 function toPartitions(partitions: GroupEntry['partitions']): Partitions {
   if (partitions === undefined) return { kind: 'single' };
   if (partitions === 'listed') return { kind: 'listed' };
+  if ('hash' in partitions) return { kind: 'hash', ...partitions };
   const { timeZone, ...rolling } = partitions;
   return { kind: 'rolling', ...rolling, ...(timeZone && { columnZone: timeZone }) };
 }

@@ -42,6 +42,7 @@ export function checkGroups(source: Source, groups: PlacedGroup[]): void {
     checkLoading(group, report);
     checkForeignPartitions(group, report);
     if (group.settings.partitions.kind === 'rolling') checkGrains(group.settings.partitions, report);
+    if (group.settings.partitions.kind === 'hash') checkHashed(group, report);
 
     const name = JSON.stringify([group.database, group.cube, group.name].map(fold));
     if (named.has(name)) report([], `repeats ${where(named.get(name)!)}. Keep one.`);
@@ -74,6 +75,13 @@ function checkLoading({ settings }: GroupConfig, report: Report): void {
   if (settings.fingerprint && settings.staging) {
     report(['fingerprint'], 'does not go with staging, whose appends need a fingerprint that adds up. Remove one.');
   }
+}
+
+function checkHashed({ settings: { adopts, slice, lookback } }: GroupConfig, report: Report): void {
+  const cause = 'does not go with hash partitions, which have no dates.';
+  if (adopts.length > 0) report(['adopts'], `${cause} List the partitions under replaces.`);
+  if (slice) report(['slice'], `${cause} Remove it.`);
+  if (lookback) report(['lookback'], `${cause} Remove it.`);
 }
 
 function checkGrains({ grain, recent = {}, key }: RollingPartitions, report: Report): void {

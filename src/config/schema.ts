@@ -107,12 +107,23 @@ const listedGroup = mapping({
   partitions: word(['listed'], 'listed, or a mapping such as { by: SoldAt, grain: month }'),
 });
 
-export type DatabaseEntry = z.output<typeof databaseSchema>;
-export type GroupEntry = z.output<typeof rollingGroup> | z.output<typeof listedGroup>;
+/** Each bucket's query reads the whole table. */
+const MOST_BUCKETS = 1000;
 
-/** Chosen up front, because a union could only say that neither form fits. */
+const hashGroup = mapping({
+  ...rollingGroup.shape,
+  partitions: mapping({ hash: text('the column to hash'), count: whole(2, MOST_BUCKETS) }),
+});
+
+export type DatabaseEntry = z.output<typeof databaseSchema>;
+export type GroupEntry = z.output<typeof rollingGroup | typeof hashGroup | typeof listedGroup>;
+
+/** Chosen up front, because a union could only say that no form fits. */
 export function groupSchema(entry: unknown): z.ZodType<GroupEntry> {
-  return typeof fieldOf(entry, 'partitions') === 'string' ? listedGroup : rollingGroup;
+  const partitions = fieldOf(entry, 'partitions');
+  if (typeof partitions === 'string') return listedGroup;
+  const has = (key: string): boolean => fieldOf(partitions, key) !== undefined;
+  return has('hash') || (has('count') && !has('by')) ? hashGroup : rollingGroup;
 }
 
 export function fieldOf(value: unknown, key: string): unknown {

@@ -56,7 +56,14 @@ export interface RollingPartitions extends RollingSettings {
   key?: 'yyyymmdd' | 'yyyymm';
 }
 
-export type Partitions = { kind: 'single' } | { kind: 'listed' } | RollingPartitions;
+export interface HashPartitions {
+  kind: 'hash';
+  /** The column. */
+  hash: string;
+  count: number;
+}
+
+export type Partitions = { kind: 'single' } | { kind: 'listed' } | RollingPartitions | HashPartitions;
 
 /** Stored as JSON in `measure_group`, so fields may be added but never change their meaning. */
 export interface GroupSettings {

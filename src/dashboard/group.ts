@@ -3,6 +3,7 @@ import { sum, unique } from '../common/collections.ts';
 import { fold } from '../common/text.ts';
 import { type GroupLedger, openUnits } from '../planning/ledger.ts';
 import { type Range, UNDATED } from '../planning/ranges.ts';
+import { sizeWarnings } from '../planning/sizing.ts';
 import type { InstalledGroup } from '../warehouse/control/groups.ts';
 import { plainMessage, plainName } from './plain.ts';
 import type { GroupState, GroupStatus, PartitionState, PartitionStatus } from './status.ts';
@@ -19,7 +20,12 @@ const byName = new Intl.Collator('en', { numeric: true }).compare;
 export function groupStatus(group: InstalledGroup, ledger: GroupLedger, backlog: Backlog): GroupStatus {
   const { kind } = group.settings.partitions;
   const error = group.lastError ?? ledger.difference;
-  const warnings = [...(ledger.planned?.warnings ?? []), ledger.planned?.verdict?.warning, backlog.warning];
+  const warnings = [
+    ...(ledger.planned?.warnings ?? []),
+    ledger.planned?.verdict?.warning,
+    backlog.warning,
+    ...sizeWarnings(ledger.records, group.settings.partitions),
+  ];
   return {
     database: plainName(group.database),
     cube: plainName(group.cube),

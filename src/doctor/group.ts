@@ -1,10 +1,10 @@
-// The checks of one measure group. They read definitions and catalogs, and write nothing.
+// The checks of one measure group. They read definitions, catalogs and the ledger, and write nothing.
 import { ownershipOf } from '../activities/draft.ts';
 import { uncorrectable } from '../activities/subject.ts';
 import { count, groupLabel, list } from '../common/text.ts';
 import type { GroupConfig, GroupSettings } from '../config/settings.ts';
 import type { Group, Olap } from '../olap/olap.ts';
-import { ensureWithinLimit } from '../planning/guards.ts';
+import { ensureBucketsFit, ensureWithinLimit } from '../planning/guards.ts';
 import { grainsOf } from '../planning/layout.ts';
 import type { Db } from '../warehouse/db.ts';
 import { openSource } from '../warehouse/source.ts';
@@ -12,6 +12,7 @@ import { carriedColumns } from '../warehouse/staging.ts';
 import { resolveColumn, resolveTable, tableLabel } from '../warehouse/tables.ts';
 import { checkIndex } from './indexes.ts';
 import { type Check, type Finding, notChecked, passed, Report, warning } from './report.ts';
+import { checkSizes } from './sizes.ts';
 
 /** `olap` and `db` are unset where they could not be reached. */
 export async function checkGroup(config: GroupConfig, olap: Olap | undefined, db: Db | undefined): Promise<Check[]> {
@@ -26,6 +27,13 @@ export async function checkGroup(config: GroupConfig, olap: Olap | undefined, db
       () => olap.readGroup(config.cube, config.name),
       (found) => passed(`It has ${count(found.partitions.length, 'partition')}.`),
     ));
+  if (db)
+    await report.attempt(
+      'sizes',
+      () => checkSizes(db, config),
+      (finding) => finding,
+    );
+  else report.skip(['sizes'], 'the warehouse');
   if (partitions.kind === 'listed' || !table) {
     report.add('partitions', notChecked('They are listed in the warehouse. Run "cubekeeper plan" to check them.'));
     return report.checks;
@@ -83,6 +91,10 @@ export async function checkGroup(config: GroupConfig, olap: Olap | undefined, db
 function checkEdition({ partitions }: GroupSettings, { capabilities: { partitionLimit } }: Group): Finding {
   if (partitionLimit === undefined) return passed('The server reports no edition with a limit on partitions.');
   const allowed = `The edition allows ${count(partitionLimit, 'partition')}`;
+  if (partitions.kind === 'hash') {
+    ensureBucketsFit(partitions.count, partitionLimit);
+    return passed(`${allowed}, which this layout fits.`);
+  }
   if (partitions.kind !== 'rolling') return passed(`${allowed}, and the group needs one.`);
   if (partitionLimit === 1 || (partitions.grain !== 'all' && !partitions.retention))
     ensureWithinLimit(Infinity, partitionLimit);

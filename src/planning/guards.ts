@@ -35,6 +35,15 @@ export function countAfter(existing: ObservedPartition[], units: Unit[]): number
   return names.size + sum(units, (unit) => unit.puts.filter((put) => !names.has(fold(put.mark.name))).length);
 }
 
+/** Empty buckets have no partition yet, so the count of a plan would let through a layout that fails later. */
+export function ensureBucketsFit(buckets: number, editionLimit: number | undefined): void {
+  if (editionLimit === undefined || buckets <= editionLimit) return;
+  const fix = editionLimit > 1 ? `Lower count to ${editionLimit}.` : 'Remove "partitions".';
+  throw badInput(
+    `count is ${buckets}, and the server's Standard edition allows ${count(editionLimit, 'partition')}. ${fix}`,
+  );
+}
+
 export function ensureWithinLimit(partitions: number, editionLimit: number | undefined): void {
   if (editionLimit !== undefined && partitions > editionLimit) {
     const fix =

@@ -84,6 +84,20 @@ export function rollingLayout(axis: string, settings: RollingSettings, calendar:
   };
 }
 
+/** The outer buckets are open-ended, so every tick has a slot. Labels hold the count, so a new one reuses no name. */
+export function hashLayout(axis: string, count: number): Layout {
+  const slotAt = (tick: number): Slot => {
+    const bucket = Math.min(Math.max(tick, 0), count - 1);
+    const number = String(bucket + 1).padStart(String(count).length, '0');
+    return {
+      from: bucket === 0 ? -END : bucket,
+      to: bucket === count - 1 ? END : bucket + 1,
+      label: `${number} of ${count}`,
+    };
+  };
+  return { axis, id: 'hash', keepFrom: -END, horizon: END, slotAt };
+}
+
 export function singleLayout(): Layout {
   const slot = { ...EVERYTHING, label: 'all' };
   return { axis: 'none', id: 'single', keepFrom: -END, horizon: END, slotAt: () => slot };

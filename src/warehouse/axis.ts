@@ -4,6 +4,7 @@ import { EVERYTHING, type Range } from '../planning/ranges.ts';
 import { dateAxis } from './date-axis.ts';
 import type { Column } from './db.ts';
 import type { Dialect } from './dialect.ts';
+import { hashAxis } from './hash-axis.ts';
 import { resolveColumn } from './tables.ts';
 
 /** Gives every row one tick. `value` is the SQL that names the axis's column. */
@@ -27,6 +28,9 @@ const UNCUT: Axis = { id: 'none', filter: () => '1=1', cell: () => '0', rangeOf:
 /** `owner` names the table of `columns` in errors. */
 export function axisOf(dialect: Dialect, columns: Column[], settings: GroupSettings, owner: string): Axis {
   const { partitions, timeZone } = settings;
+  if (partitions.kind === 'hash') {
+    return hashAxis(dialect, resolveColumn(columns, partitions.hash, owner), partitions.count, owner);
+  }
   if (partitions.kind !== 'rolling') return UNCUT;
   return dateAxis(dialect, resolveColumn(columns, partitions.by, owner), partitions, timeZone, owner);
 }

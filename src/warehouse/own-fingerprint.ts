@@ -1,7 +1,7 @@
 import { groupBy } from '../common/collections.ts';
 import { digest } from '../common/digest.ts';
 import type { Cell } from '../planning/fingerprint.ts';
-import { EVERYTHING, point, type Range, UNDATED } from '../planning/ranges.ts';
+import { point, type Range, UNDATED } from '../planning/ranges.ts';
 import type { Axis } from './axis.ts';
 import type { Db } from './db.ts';
 import { explained, filterOf, NO_ROWS } from './partition-query.ts';
@@ -10,7 +10,7 @@ import { type Table, tableLabel } from './tables.ts';
 import { Template } from './template.ts';
 
 /**
- * Gives cells their checksums from the user's `fingerprint` query, which runs once for each day that has rows.
+ * Gives cells their checksums from the user's `fingerprint` query, which runs once for each day or bucket with rows.
  * Every row of a day counts the day's value once, so the checksums add up however finely the day is cut.
  */
 export async function openOwnFingerprint(
@@ -26,7 +26,7 @@ export async function openOwnFingerprint(
     return BigInt(`0x${digest(rows.map((row) => JSON.stringify(row)).sort()).slice(0, 15)}`);
   };
   const dayAt = (tick: number): Range =>
-    tick === UNDATED ? point(tick) : (axis.calendar?.periodAt('day', tick) ?? EVERYTHING);
+    axis.calendar && tick !== UNDATED ? axis.calendar.periodAt('day', tick) : point(tick);
   await explained(`The fingerprint query of ${tableLabel(table)}`, valueOf(NO_ROWS));
 
   return async (cells) => {

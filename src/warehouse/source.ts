@@ -17,7 +17,7 @@ import { resolveColumn, resolveTable, type Table, tableLabel } from './tables.ts
 export interface Source {
   table: Table;
   staging?: Table;
-  /** `none` without `by`. It changes when the meaning of ticks does. */
+  /** `none` for one partition. It changes when the meaning of ticks does. */
   axis: string;
   calendar?: Calendar;
   outputColumns: Column[];

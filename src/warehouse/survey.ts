@@ -23,7 +23,8 @@ export async function surveyCells(
   const cell = axis.cell(`q.${TRACED_BY}`, firstFineTick(axis, wanted.ranges, fineFrom));
   const statement = overQuery(
     db.dialect,
-    rowsOf(bridged(wanted.ranges)),
+    // No index serves buckets, and each term of their filter would hash every row again.
+    rowsOf(bridged(wanted.ranges, axis.calendar ? MOST_RANGES : 1)),
     (from) =>
       `SELECT cell, ${totalsOf(db.dialect, 'row_hash')} ` +
       `FROM (SELECT ${cell} AS cell, ${rowHash(db.dialect, hashed)} AS row_hash FROM ${from}) AS hashed GROUP BY cell`,
@@ -43,8 +44,8 @@ function firstFineTick(axis: Axis, ranges: Range[], fineFrom: number): number {
 }
 
 /** Closes all but the widest gaps between sorted ranges. */
-function bridged(ranges: Range[]): Range[] {
+function bridged(ranges: Range[], most: number): Range[] {
   const gaps = ranges.slice(1).map((range, i) => ({ from: ranges[i]!.to, to: range.from }));
-  const narrow = gaps.sort((a, b) => b.to - b.from - (a.to - a.from)).slice(MOST_RANGES - 1);
+  const narrow = gaps.sort((a, b) => b.to - b.from - (a.to - a.from)).slice(most - 1);
   return new RangeSet([...ranges, ...narrow]).ranges;
 }
