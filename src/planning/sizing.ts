@@ -7,8 +7,8 @@ import { END, type Range } from './ranges.ts';
 
 /** Rows in one partition. Under `tinyRows` its overhead outweighs its use, and over `largeRows` a rebuild is slow. */
 export const SIZES = { tinyRows: 100_000, idealRows: 20_000_000, largeRows: 250_000_000 };
-/** This many tiny partitions cost too little to mention. */
-const HARMLESS_TINY = 100;
+/** This many tiny partitions cost too little to mention: a year of days, or a bucket for each core. */
+const HARMLESS_TINY = { period: 400, bucket: 32 };
 /** Times the usual size. Seasons and growth make periods uneven, but buckets should be level. */
 const SKEW = { period: 10, bucket: 2 };
 
@@ -26,10 +26,11 @@ export function sizeWarnings(partitions: Sized[], scheme: Scheme): string[] {
   const settled = settledOf(partitions, scheme);
   const large = partitions.filter(({ rows }) => rows > SIZES.largeRows);
   const tiny = settled.filter(({ rows }) => rows < SIZES.tinyRows);
+  const harmless = HARMLESS_TINY[scheme.kind === 'hash' ? 'bucket' : 'period'];
   const { split, join } = FIXES[scheme.kind];
   return [
     large.length > 0 && `Over ${count(SIZES.largeRows, 'row')} make a rebuild slow: ${namesOf(large)}. ${split}`,
-    tiny.length > Math.max(HARMLESS_TINY, settled.length / 2) &&
+    tiny.length > Math.max(harmless, settled.length / 2) &&
       `${count(tiny.length, 'partition')} hold under ${count(SIZES.tinyRows, 'row')} each. ${join}`,
     scheme.kind === 'hash' && skewedBuckets(partitions, scheme.count),
     scheme.kind === 'rolling' && skewedPeriods(settled),

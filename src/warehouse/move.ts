@@ -77,8 +77,8 @@ export async function dropCopy(db: Db, copyName: string): Promise<void> {
 }
 
 /**
- * The days or buckets of a copy's rows, in the ticks of one group that reads its history table. Wrong settings give everything,
- * and send nothing that could fail: that would abort the transaction, which serves other groups too.
+ * The days or buckets of a copy's rows, in the ticks of one group that reads its history table. Wrong settings give
+ * everything, and send nothing that could fail: that would abort the transaction, which serves other groups too.
  */
 export async function rangesTouched(db: Db, copy: string, settings: GroupSettings): Promise<Range[]> {
   const columns = await db.columns(`SELECT * FROM ${copy}`);

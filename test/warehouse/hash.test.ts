@@ -6,7 +6,9 @@ import { openSource } from '../../src/warehouse/source.ts';
 import { onEveryWarehouse, refusal, single } from './fixture.ts';
 
 const COUNT = 4;
-const md5 = (text: string) => createHash('md5').update(text).digest('hex');
+const md5 = (text: string) => createHash('md5').update(text).digest().readUInt32BE() % COUNT;
+const sha = (text: string, encoding: BufferEncoding) =>
+  Math.abs(Number(createHash('sha256').update(text, encoding).digest().readBigInt64BE() % BigInt(COUNT)));
 const hashed = (table: string, hash: string, more = {}) =>
   single(table, { partitions: { kind: 'hash', hash, count: COUNT }, ...more });
 const KEYS: Record<string, (i: number) => string> = {
@@ -51,11 +53,13 @@ onEveryWarehouse('hash buckets', (f) => {
     }
   });
 
-  test.runIf(f.dialect !== 'mssql')('a bucket follows from the MD5 of the value alone', async () => {
+  test('a bucket follows from a standard digest of the value alone', async () => {
     const keys = Array.from({ length: 40 }, (_, i) => i - 20);
     const source = await openSource(f.db, hashed(await f.table('id int', ...keys.map(String)), 'id'));
-    const expected = keys.filter((key) => parseInt(md5(String(key)).slice(0, 8), 16) % COUNT === 1);
-    expect(await f.numbers(source.queryFor(point(1)))).toEqual(expected);
+    // SQL Server holds nvarchar as UTF-16, and Babelfish as UTF-8.
+    const digests = f.pick([(text: string) => sha(text, 'utf16le'), (text: string) => sha(text, 'utf8')], [md5]);
+    const expected = digests.map((bucketOf) => keys.filter((key) => bucketOf(String(key)) === 1));
+    expect(expected).toContainEqual(await f.numbers(source.queryFor(point(1))));
   });
 
   test("a group's own fingerprint covers its bucket", async () => {
