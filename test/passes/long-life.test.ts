@@ -149,7 +149,10 @@ test('a reprocess signal outlasts an outage, whether or not its pass had begun',
   await shop.stage('2026-03-09');
   await shop.refresh();
   let down = false;
-  shop.sandbox.hooks.intercept = ({ write }) => ((down ||= write) ? 'drop-before' : undefined);
+  shop.sandbox.hooks.intercept = ({ write }) => {
+    down ||= write;
+    return down ? 'drop-before' : undefined;
+  };
   const failedPasses = () => countOf(shop, `cubekeeper.pass_log WHERE status = 'failed'`);
   for (const id of ['begun', 'not begun']) {
     const before = await failedPasses();

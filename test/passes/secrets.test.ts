@@ -58,7 +58,7 @@ test('passwords that servers echo reach no history, log, control table or error'
   const { hooks } = shop.sandbox;
   const refusing = await openWarehouse(await echoingWarehouse());
   const absent = await openWarehouse(postgresAt(await freePort()));
-  onTestFinished(async () => void (await Promise.all([refusing.close(), absent.close()])));
+  onTestFinished(() => refusing.close().then(() => absent.close()));
   const outcomes: unknown[] = [];
   const failsWith = async (message: RegExp) => {
     const outcome = await shop.attempt();

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { buildModel } from '../../src/sandbox/model-builder.ts';
-import { group, type Shop, shopSpec, shopTables, startShop, unchecked } from '../support/shop.ts';
+import { group, type Shop, shopSpec, shopTables, startShop } from '../support/shop.ts';
 import { WAREHOUSES } from '../support/warehouses.ts';
 
 const asOf = '2026-03-10T12:00';
