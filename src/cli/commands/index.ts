@@ -16,5 +16,6 @@ export const COMMANDS: Record<string, [summary: string, load: () => Promise<Comm
   resume: ['let passes go on', async () => (await import('./pause.ts')).signalling('resume')],
   status: ["draw each measure group's partitions, freshness and backlog", () => import('./status.ts')],
   verify: ["compare the cube's totals with the warehouse", () => import('./verify.ts')],
+  advise: ['measure a table, and propose its partition key and layout', () => import('./advise.ts')],
   import: ["copy a listed group's existing partitions into listed_partition", () => import('./import.ts')],
 };

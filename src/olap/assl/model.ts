@@ -24,7 +24,7 @@ export interface DataSources {
   ofView: Map<string, string | undefined>;
 }
 
-const STANDARD_PARTITION_LIMIT = 3;
+export const STANDARD_PARTITION_LIMIT = 3;
 const dataSources = new WeakMap<Model, DataSources>();
 
 export function dataSourcesOf(model: Model): DataSources {

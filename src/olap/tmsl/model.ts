@@ -6,7 +6,7 @@ import type { DatabaseDefinition } from './definition.ts';
 import { storedOf } from './partition.ts';
 import { groupOf, whyNotImported } from './table.ts';
 
-const STANDARD_PARTITION_LIMIT = 1;
+export const STANDARD_PARTITION_LIMIT = 1;
 
 /** Every table is a group. One that others look up, or that stands alone, is also a dimension until it is ours. */
 export function modelOf(database: DatabaseDefinition, edition: string): Model {
