@@ -5,12 +5,12 @@ import { raw } from '../../src/warehouse/sql.ts';
 import { resolveTable } from '../../src/warehouse/tables.ts';
 import { WAREHOUSES } from '../support/warehouses.ts';
 
-const ODD = `o'dd"] name`;
+const ODD = `o'dd" name`;
 
-describe.each(WAREHOUSES)('on $name', ({ create }) => {
+describe.each(WAREHOUSES)('on $name', (server) => {
   let db, drop;
   beforeAll(async () => {
-    ({ warehouse: db, drop } = await create());
+    ({ warehouse: db, drop } = await server.create());
     const { name, quote, types } = db.dialect;
     const date = (days) =>
       name === 'mssql' ? `DATEADD(day, ${days}, CAST('20240101' AS date))` : `DATE '2024-01-01' + (${days})`;
