@@ -1,6 +1,6 @@
 import { fileURLToPath } from 'node:url';
 import type { Client } from '@temporalio/client';
-import { type NativeConnection, Worker } from '@temporalio/worker';
+import { type NativeConnection, Worker, type WorkerOptions } from '@temporalio/worker';
 import { createActivities } from './activities/index.ts';
 import { watchRequests } from './activities/poller.ts';
 import type { Services } from './activities/services.ts';
@@ -22,7 +22,7 @@ export interface RunningWorker {
   shutdown(): void;
 }
 
-const PACE: Pace = {
+export const PACE: Pace = {
   heartbeatMs: 30_000,
   retryMs: 1000,
   stragglerMs: 60_000,
@@ -39,22 +39,28 @@ const PATIENT_ISOLATE: object = { isolateExecutionTimeout: '5 minutes' };
 const FASTEST_POLL_MS = 100;
 export const WORKFLOW_BUNDLE = fileURLToPath(new URL('../dist/workflows.bundle.js', import.meta.url));
 
+export function workerOptions(pace: Pace): Partial<WorkerOptions> {
+  return {
+    workflowBundle: { codePath: WORKFLOW_BUNDLE },
+    maxConcurrentActivityTaskExecutions: ACTIVITY_SLOTS,
+    // Cancellation arrives with a heartbeat's answer.
+    maxHeartbeatThrottleInterval: pace.heartbeatMs / 6,
+    stickyQueueScheduleToStartTimeout: Math.min(10_000, pace.heartbeatMs),
+    ...PATIENT_ISOLATE,
+  };
+}
+
 export async function createWorker(setup: WorkerSetup): Promise<RunningWorker> {
   const { services, connection, client, taskQueue, graceMs = 20_000 } = setup;
   const pace = { ...PACE, ...setup.pace };
   const temporal = { client, taskQueue };
   const worker = await Worker.create({
+    ...workerOptions(pace),
     connection,
     namespace: client.options.namespace,
     taskQueue,
-    workflowBundle: { codePath: WORKFLOW_BUNDLE },
     activities: createActivities(services, temporal, pace),
-    maxConcurrentActivityTaskExecutions: ACTIVITY_SLOTS,
-    // Cancellation arrives with a heartbeat's answer.
-    maxHeartbeatThrottleInterval: pace.heartbeatMs / 6,
-    stickyQueueScheduleToStartTimeout: Math.min(10_000, pace.heartbeatMs),
     shutdownGraceTime: graceMs,
-    ...PATIENT_ISOLATE,
   });
   const stopping = new AbortController();
   return {

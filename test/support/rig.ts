@@ -46,6 +46,8 @@ export interface RigOptions extends Omit<SandboxOptions, 'warehouse'> {
   settings?: object;
   warehouse?: (typeof WAREHOUSES)[number];
   pace?: Partial<Pace>;
+  /** The address of another Temporal server than the usual one. */
+  temporal?: string;
   /** Stands between the worker and the warehouse. */
   through?: (warehouse: Warehouse) => Warehouse;
 }
@@ -74,7 +76,7 @@ export async function startRig(options: RigOptions) {
   const apply = async (groups: object[]) => installConfig(await openServices(configOf(groups), warehouse));
   await apply(options.groups);
 
-  const address = inject('temporal');
+  const address = options.temporal ?? inject('temporal');
   const taskQueue = `test-${randomUUID()}`;
   const connection = await NativeConnection.connect({ address });
   const client = new Client({ connection: await Connection.connect({ address }) });
