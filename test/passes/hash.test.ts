@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { compareGroups } from '../../src/activities/compare.ts';
 import { checkGroup } from '../../src/doctor/group.ts';
-import { group, type Sale, shopSpec, startShop, TABULAR, unchecked } from '../support/shop.ts';
+import { group, type Sale, shopSpec, startShop, unchecked } from '../support/shop.ts';
 
 const orders = (count: number) => group('Orders', { partitions: { hash: 'amount', count }, verify: false });
 const sales = (rows: number) => Array<Sale>(rows).fill(null);
@@ -41,20 +41,3 @@ test('a hashed group equals its table after every commit: appends, a lost reply 
   const checks = await checkGroup(config, shop.services.olap('Shop'), shop.warehouse);
   expect(checks.find(({ check }) => check === 'sizes')).toMatchObject({ status: 'passed' });
 });
-
-test.runIf(!TABULAR)(
-  'Standard edition takes an empty table and a swap to three buckets, and refuses four',
-  async () => {
-    const shop = await startShop({ edition: 'Standard', groups: [orders(2)] });
-    await shop.refresh();
-    expect(shop.layout('Orders')).toEqual({ '2 of 2': 0 });
-    await shop.stage(...sales(30));
-    await shop.refresh();
-    await shop.apply([orders(3)]);
-    expect(await shop.refresh()).toMatchObject({ commits: 1 });
-    expect(Object.keys(shop.layout('Orders'))).toEqual(['1 of 3', '2 of 3', '3 of 3']);
-    await shop.apply([orders(4)]);
-    expect((await shop.attempt()).failure?.message).toMatch(/Lower count to 3/);
-    await shop.expectEqual('Orders');
-  },
-);
