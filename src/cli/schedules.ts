@@ -5,7 +5,7 @@ import type { PassInput } from '../workflows/messages.ts';
 import { PASS_WORKFLOW } from './passes.ts';
 import type { Temporal } from './temporal.ts';
 
-export interface ScheduleChange {
+interface ScheduleChange {
   id: string;
   change: 'added' | 'changed' | 'unchanged' | 'removed';
   cron?: string;

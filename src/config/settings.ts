@@ -56,7 +56,7 @@ export interface RollingPartitions extends RollingSettings {
   key?: 'yyyymmdd' | 'yyyymm';
 }
 
-export interface HashPartitions {
+interface HashPartitions {
   kind: 'hash';
   /** The column. */
   hash: string;

@@ -12,7 +12,7 @@ import { readStatus, type Sources } from './read.ts';
 import type { Status } from './status.ts';
 import { within } from './within.ts';
 
-export interface DashboardOptions {
+interface DashboardOptions {
   host?: string;
   /** Unset takes the default port, or any free one if that is taken. */
   port?: number;

@@ -24,7 +24,7 @@ export function outcomeOf({ status, commits, rowsLoaded }: PassStatus): string {
   return commits === 0 ? 'nothing to do' : `${count(rowsLoaded, 'row')} in ${count(commits, 'commit')}`;
 }
 
-export interface Notice {
+interface Notice {
   level: 'failing' | 'warning';
   text: string;
 }

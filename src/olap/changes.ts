@@ -21,7 +21,7 @@ export function unsafe(group: Group, why: string): never {
   throw new Failure('Failed', `Nothing was sent for ${groupLabel(group)}, because ${why}.`);
 }
 
-export interface Resolved {
+interface Resolved {
   find(this: void, name: string): ObservedPartition | undefined;
   existing(this: void, name: string): ObservedPartition;
   /** Each dropped partition, and the merge that consumes it, if any. */

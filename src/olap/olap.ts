@@ -32,7 +32,7 @@ export interface Model {
   dimensions: Dimension[];
 }
 
-export interface Capabilities {
+interface Capabilities {
   /** The edition's cap on partitions in one group. */
   partitionLimit?: number;
   append: boolean;

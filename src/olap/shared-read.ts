@@ -1,6 +1,6 @@
 import { cancellationSignal, interruptible } from '../common/cancellation.ts';
 
-export interface SharedRead<T> {
+interface SharedRead<T> {
   /** The last result, or else that of the read under way. */
   cached(): Promise<T>;
   /** The result of a read that began after this call, so it shows every commit before it. */

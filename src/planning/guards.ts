@@ -7,7 +7,7 @@ import type { ObservedPartition, Unit } from './plan.ts';
 import { DAY, FIRST_DATE } from './ranges.ts';
 
 /** In one measure group. Every command on a database slows down with its number of partitions. */
-export const MAX_PARTITIONS = 10_000;
+const MAX_PARTITIONS = 10_000;
 export const MANY_PARTITIONS = 2_000;
 /** An outage this long is caught up without asking. */
 const USUAL_EXPIRY = 7 * DAY;

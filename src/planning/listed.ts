@@ -14,7 +14,7 @@ import {
 } from './plan.ts';
 import { EVERYTHING } from './ranges.ts';
 
-export const LISTED = 'listed';
+const LISTED = 'listed';
 
 /** What a partition reads. Neither is set for a binding of another kind. */
 export interface Binding {
@@ -47,7 +47,7 @@ export interface ListedPartition {
   requiresDrop: boolean;
 }
 
-export interface ListedInput {
+interface ListedInput {
   rows: ListedPartition[];
   partitions: ObservedPartition[];
   ledger: GroupLedger;
@@ -56,7 +56,7 @@ export interface ListedInput {
   requests: { partition?: string; processType?: PartitionProcessType; reason?: string }[];
 }
 
-export interface Due {
+interface Due {
   row: ListedPartition;
   partition?: ObservedPartition;
   type: PartitionProcessType;

@@ -19,7 +19,7 @@ import {
   UNDATED,
 } from './ranges.ts';
 
-export interface PlanInput extends Situation {
+interface PlanInput extends Situation {
   /** The start of every new partition's name. */
   prefix: string;
   /** The table's rows in the outline's survey ranges. */

@@ -10,7 +10,7 @@ interface Named {
   id?: string;
 }
 
-export interface DimensionSpec extends Named {
+interface DimensionSpec extends Named {
   /** `schema.table` */
   table: string;
   key: string;

@@ -29,7 +29,7 @@ export interface SandboxOptions {
   basic?: { user: string; password: string };
 }
 
-export interface SandboxState {
+interface SandboxState {
   commits: number;
   /** The fact rows that committed transactions have read. */
   rowsLoaded: number;

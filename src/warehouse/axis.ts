@@ -1,11 +1,6 @@
-import type { GroupSettings } from '../config/settings.ts';
 import type { Calendar } from '../planning/calendar.ts';
-import { EVERYTHING, type Range } from '../planning/ranges.ts';
-import { dateAxis } from './date-axis.ts';
+import type { Range } from '../planning/ranges.ts';
 import type { Column } from './db.ts';
-import type { Dialect } from './dialect.ts';
-import { hashAxis } from './hash-axis.ts';
-import { resolveColumn } from './tables.ts';
 
 /** Gives every row one tick. `value` is the SQL that names the axis's column. */
 export interface Axis {
@@ -21,16 +16,4 @@ export interface Axis {
   rangeOf(cell: string | null): Range;
   /** The tick at which a value of `cell` is reported. */
   tickOf(cell: string | null): number;
-}
-
-const UNCUT: Axis = { id: 'none', filter: () => '1=1', cell: () => '0', rangeOf: () => EVERYTHING, tickOf: () => 0 };
-
-/** `owner` names the table of `columns` in errors. */
-export function axisOf(dialect: Dialect, columns: Column[], settings: GroupSettings, owner: string): Axis {
-  const { partitions, timeZone } = settings;
-  if (partitions.kind === 'hash') {
-    return hashAxis(dialect, resolveColumn(columns, partitions.hash, owner), partitions.count, owner);
-  }
-  if (partitions.kind !== 'rolling') return UNCUT;
-  return dateAxis(dialect, resolveColumn(columns, partitions.by, owner), partitions, timeZone, owner);
 }

@@ -1,7 +1,7 @@
 import { ifPossible } from '../common/classify.ts';
 import type { GroupSettings } from '../config/settings.ts';
 import { END, EVERYTHING, type Range, RangeSet } from '../planning/ranges.ts';
-import { axisOf } from './axis.ts';
+import { axisOf } from './choose-axis.ts';
 import { REWRITES_INSERTS } from './catalog.ts';
 import type { Db } from './db.ts';
 import { OWN_SCHEMA } from './dialect.ts';
@@ -18,7 +18,7 @@ export interface Move {
   cap: number;
 }
 
-export interface Moved {
+interface Moved {
   rows: number;
   /** The quoted name of the batch's copy. Unset when there were no rows. */
   copy?: string;

@@ -3,7 +3,7 @@ import type { GroupSettings } from '../config/settings.ts';
 import type { Calendar } from '../planning/calendar.ts';
 import type { Cell } from '../planning/fingerprint.ts';
 import type { Range } from '../planning/ranges.ts';
-import { axisOf } from './axis.ts';
+import { axisOf } from './choose-axis.ts';
 import type { Column, Db } from './db.ts';
 import { nettingOf } from './netting.ts';
 import { openOwnFingerprint } from './own-fingerprint.ts';

@@ -9,7 +9,7 @@ export interface Select {
   tokens: Token[];
 }
 
-export interface Filling {
+interface Filling {
   /** The condition on a column. `qualifier` ends in a dot, or is empty. */
   filter(qualifier: string): string;
   /** A table or subquery to read in place of the table. `filtered` says whether its SELECT has the filter. */

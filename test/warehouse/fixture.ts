@@ -7,10 +7,10 @@ import type { Source } from '../../src/warehouse/source.ts';
 import { raw } from '../../src/warehouse/sql.ts';
 import { WAREHOUSES } from '../support/warehouses.ts';
 
-export type DialectName = Db['dialect']['name'];
+type DialectName = Db['dialect']['name'];
 const DIALECTS: Record<string, DialectName> = { DuckDB: 'duckdb', PostgreSQL: 'postgres', 'SQL Server': 'mssql' };
 
-export class Fixture {
+class Fixture {
   db!: Warehouse;
   private names = 0;
 

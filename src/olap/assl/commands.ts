@@ -1,6 +1,6 @@
 import { element, fields, type XmlElement } from '../../common/xml.ts';
 
-export interface GroupPath {
+interface GroupPath {
   DatabaseID: string;
   CubeID: string;
   MeasureGroupID: string;

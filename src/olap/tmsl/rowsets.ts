@@ -7,7 +7,7 @@ import type { DatabaseDefinition, PartitionDefinition, Relationship } from './de
 /** A null cell is left out. IDs are 64-bit, and stay text. */
 type Row = Partial<Record<string, string>>;
 type Names = Partial<Record<string, string>>;
-export type Rowsets = (name: string) => Promise<Row[]>;
+type Rowsets = (name: string) => Promise<Row[]>;
 
 const SOURCE_TYPES: Names = {
   1: 'query',

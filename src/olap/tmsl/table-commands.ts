@@ -13,7 +13,7 @@ export interface Refresh {
   query?: string;
 }
 
-export interface TableCommands {
+interface TableCommands {
   edits: object[];
   refreshes: Refresh[];
 }

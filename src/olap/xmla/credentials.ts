@@ -2,13 +2,8 @@ import { badInput } from '../../common/failure.ts';
 import { keepSecret } from '../../common/secrets.ts';
 import type { ServerConfig } from '../../config/settings.ts';
 import { kerberos } from './kerberos.ts';
+import type { Credentials } from './login.ts';
 import { ntlm } from './ntlm.ts';
-
-/** Sends an Authorization header with no body, on the request's own connection, and gives the WWW-Authenticate. */
-export type Challenge = (authorization: string) => Promise<string>;
-
-/** Gives the Authorization header for one request. The request is sent once, and only after this has returned. */
-export type Credentials = (challenge: Challenge) => Promise<string | undefined>;
 
 const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
 

@@ -4,7 +4,8 @@ import type { Agent } from 'node:http';
 import { badInput } from '../../common/failure.ts';
 import { keepSecret } from '../../common/secrets.ts';
 import type { ServerConfig } from '../../config/settings.ts';
-import { type Credentials, credentialsOf } from './credentials.ts';
+import { credentialsOf } from './credentials.ts';
+import type { Credentials } from './login.ts';
 
 /** Opens the socket for a host name, in place of DNS and TCP. */
 export type Dial = Agent['createConnection'];

@@ -1,6 +1,6 @@
 import { createRequire } from 'node:module';
 import { badInput, Failure } from '../../common/failure.ts';
-import type { Credentials } from './credentials.ts';
+import type { Credentials } from './login.ts';
 
 interface ServerMessage {
   negotiateFlags: number;

@@ -1,5 +1,6 @@
 import { fold } from '../../common/text.ts';
 import { child, childrenOf } from '../../common/xml.ts';
+import type { Facts, Total } from './contents.ts';
 import { setting, type Node } from './objects.ts';
 
 export interface Measure {
@@ -8,19 +9,6 @@ export interface Measure {
   /** Semi-additive measures are stored as sums. */
   aggregate: string;
   dataType: string | undefined;
-}
-
-/** A measure's value over some rows. A distinct count needs the values themselves to add up. */
-export type Total = number | Set<string> | undefined;
-
-/** What a partition holds. Never changed, only replaced. */
-export interface Facts {
-  rows: number;
-  /** By measure ID. */
-  totals: Map<string, Total>;
-  indexed: boolean;
-  /** Its binding has changed since it was loaded. */
-  rebound: boolean;
 }
 
 export function measuresOf(group: Node): Measure[] {

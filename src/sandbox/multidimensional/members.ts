@@ -3,25 +3,10 @@ import { fold } from '../../common/text.ts';
 import { child, childrenOf, type XmlElement } from '../../common/xml.ts';
 import type { ColumnKind } from '../../warehouse/db.ts';
 import { keyOf, keyText, readSource, type SourceColumn } from '../source.ts';
+import type { Attribute, Members } from './contents.ts';
 import { KeyErrors } from './key-errors.ts';
 import { databaseOf, setting, type Job, type Place } from './objects.ts';
 import { keyItemsOf, tableIn, viewBehind, type Item } from './views.ts';
-
-export interface Attribute {
-  /** The IDs of the attributes that share its table, folded. */
-  siblings: string[];
-  /** By key: the member's own key and those of its siblings, in their order. */
-  members: Map<string, string[]>;
-  /** Set if its key is one column. */
-  kind?: ColumnKind;
-}
-
-/** A dimension as it was last processed. */
-export interface Members {
-  /** By folded ID. */
-  attributes: Map<string, Attribute>;
-  keyAttribute: string;
-}
 
 export const attributeId = (attribute: XmlElement): string =>
   fold(setting(attribute, 'ID') ?? setting(attribute, 'Name') ?? '');

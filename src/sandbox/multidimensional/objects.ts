@@ -4,8 +4,7 @@ import { timestamp, type Server } from '../server.ts';
 import { metadataError, syntaxError, type Message } from '../xmla/errors.ts';
 import type { Values } from '../xmla/soap.ts';
 import type { Transaction } from '../xmla/transactions.ts';
-import type { Facts } from './measures.ts';
-import type { Members } from './members.ts';
+import type { Facts, Members } from './contents.ts';
 
 /** The objects that commands can address, by the kind that holds them. Each lives in a collection such as `Cubes`. */
 export const CHILD_KINDS: Record<string, string[]> = {

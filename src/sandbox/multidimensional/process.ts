@@ -34,7 +34,7 @@ const APPLIES_TO = {
   ProcessUpdate: ['Dimension'],
   ProcessStructure: ['Cube'],
 };
-export type ProcessType = keyof typeof APPLIES_TO;
+type ProcessType = keyof typeof APPLIES_TO;
 
 export function processTypeOf(command: XmlElement): ProcessType {
   return oneOf('Type', required(command, 'Type').text.trim(), Object.keys(APPLIES_TO) as ProcessType[]);

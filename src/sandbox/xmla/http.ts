@@ -4,7 +4,7 @@ import type { Hooks, Reply } from '../hooks.ts';
 import type { Service } from './service.ts';
 import { readRequest, standalone, type Request } from './soap.ts';
 
-export interface Pump {
+interface Pump {
   service: Pick<Service<{ name: string }>, 'respond' | 'refuse' | 'writes'>;
   hooks: Hooks;
   basic: { user: string; password: string } | undefined;

@@ -26,7 +26,7 @@ export interface Run {
   runId: string;
 }
 
-export interface PassEnding {
+interface PassEnding {
   status: 'done' | 'failed';
   commits: number;
   rowsLoaded: number;

@@ -30,7 +30,7 @@ export interface Scope {
   dimensions: string[];
 }
 
-export interface OpenRequest extends Request {
+interface OpenRequest extends Request {
   /** Set once a pass has taken it up. */
   scope?: Scope;
 }
