@@ -1,14 +1,9 @@
 import { advise } from '../src/advice/advise.ts';
 import type { Warehouse } from '../src/warehouse/db.ts';
 import { raw } from '../src/warehouse/sql.ts';
+import { timed } from './support.ts';
 
 const TABLE = 'bench_advice';
-
-async function millisecondsOf(work: () => Promise<unknown>): Promise<number> {
-  const start = performance.now();
-  await work();
-  return performance.now() - start;
-}
 
 /**
  * The time of advice on seven columns over that of COUNT(DISTINCT) on one, which has a value for every 50 rows.
@@ -28,8 +23,8 @@ export async function adviseRatio(warehouse: Warehouse, rows: number): Promise<n
   try {
     // Otherwise the first to read the new rows would pay for caching them.
     await warehouse.query(raw(`SELECT MAX(customer) FROM ${TABLE}`));
-    const plain = await millisecondsOf(() => warehouse.query(raw(`SELECT COUNT(DISTINCT customer) FROM ${TABLE}`)));
-    return (await millisecondsOf(() => advise(warehouse, TABLE, { engine: 'ssas' }))) / plain;
+    const plain = await timed(() => warehouse.query(raw(`SELECT COUNT(DISTINCT customer) FROM ${TABLE}`)));
+    return (await timed(() => advise(warehouse, TABLE, { engine: 'ssas' }))) / plain;
   } finally {
     await warehouse.run(raw(`DROP TABLE ${TABLE}`));
   }

@@ -29,7 +29,7 @@ export async function moveToHistory(
   services: Services,
   { pass, key }: GroupTask,
 ): Promise<{ rows: number; full: boolean }> {
-  const subject = await readSubject(services, await installedGroup(services, key));
+  const subject = await readSubject(services, await installedGroup(services, key), pass.epoch);
   const { source } = subject;
   if (!source?.staging) return { rows: 0, full: false };
   // A group that will be refused keeps its rows in staging. Only a whole plan shows how many partitions new settings need.
@@ -43,7 +43,7 @@ export async function moveToHistory(
 /** Observes, plans, and leaves the plan in the ledger for the shared commit. */
 export async function planChanges(services: Services, { pass, key }: GroupTask, round: number): Promise<PlanSummary> {
   const { warehouse } = services;
-  const subject = await readSubject(services, await installedGroup(services, key));
+  const subject = await readSubject(services, await installedGroup(services, key), pass.epoch);
   const { planned, tally } = subject.ledger;
   const continuing = planned?.epoch === pass.epoch;
   const summary = (ledger: GroupLedger): PlanSummary => ({

@@ -30,13 +30,23 @@ export async function installedGroup({ warehouse }: Services, key: string): Prom
   throw badInput('it was removed from cubekeeper.measure_group during the pass.');
 }
 
-export async function readSubject(services: Services, installed: InstalledGroup): Promise<Subject> {
+/** Each group's source as of one pass, whose steps would otherwise all read the catalog again. */
+const sources = new WeakMap<Services, Map<string, { version: string; source?: Source }>>();
+
+export async function readSubject(services: Services, installed: InstalledGroup, epoch?: number): Promise<Subject> {
   const { warehouse } = services;
   // The ledger comes first: a commit after this read makes the plan's compare-and-set fail.
   const ledger = await readLedger(warehouse, installed.key);
   const marks = await readStale(warehouse, installed.key);
   const group = await services.olap(installed.database).readGroup(installed.cube, installed.name);
-  return { installed, ledger, marks, group, source: await sourceFor(warehouse, installed.settings, group) };
+  const known = sources.get(services) ?? sources.set(services, new Map()).get(services)!;
+  const version = digest([epoch, installed.settings, group.measures]);
+  let entry = known.get(installed.key);
+  if (epoch === undefined || entry?.version !== version) {
+    entry = { version, source: await sourceFor(warehouse, installed.settings, group) };
+    known.set(installed.key, entry);
+  }
+  return { installed, ledger, marks, group, source: entry.source };
 }
 
 export async function sourceFor(db: Db, settings: GroupSettings, group: Group): Promise<Source | undefined> {

@@ -30,7 +30,7 @@ const MISMATCH = 'the totals did not match';
 const FINE: Finding = { verdict: {}, ledger: { difference: undefined } };
 
 export async function verifyGroup(services: Services, { pass, key }: GroupTask): Promise<Verdict & { tally: Tally }> {
-  const subject = await readSubject(services, await installedGroup(services, key));
+  const subject = await readSubject(services, await installedGroup(services, key), pass.epoch);
   const { ledger, source } = subject;
   if (ledger.planned?.verdict) return { ...ledger.planned.verdict, tally: ledger.tally };
   const finding = source ? await checkTotals(services, subject, source) : await checkAppends(services, subject);

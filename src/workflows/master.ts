@@ -157,7 +157,7 @@ async function waitForTurn(
   show('Asking the keeper for a turn.');
   for (let asked = 0; !granted; asked++) {
     if (workflowInfo().continueAsNewSuggested) await continueAsNew<typeof masterRefresh>(input, carried);
-    await durable(pace).askForTurn(database, workflowInfo().workflowId);
+    await local.askForTurn(database, workflowInfo().workflowId);
     if (!granted) await condition(() => granted, pace.heartbeatMs * Math.min(1 + asked, 10));
   }
 }

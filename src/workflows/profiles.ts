@@ -3,8 +3,10 @@ import { ActivityCancellationType, proxyActivities, proxyLocalActivities } from 
 import type { Activities } from '../activities/index.ts';
 import type { Pace } from './messages.ts';
 
-/** Reads only the worker's config. */
-export const local = proxyLocalActivities<Pick<Activities, 'lookUpDatabases'>>({ startToCloseTimeout: '10s' });
+/** These touch only the worker's config and Temporal itself, so they skip the task queue. */
+export const local = proxyLocalActivities<Pick<Activities, 'lookUpDatabases' | 'askForTurn'>>({
+  startToCloseTimeout: '10s',
+});
 
 function profile(pace: Pace, maximumAttempts: number, summary?: string): Activities {
   return proxyActivities<Activities>({

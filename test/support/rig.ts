@@ -67,11 +67,12 @@ export async function startRig(options: RigOptions) {
   undo.push(() => sandbox.close());
   sandbox.hooks.onCommand = (xml) => xml.startsWith('<Statement') || recordCommand(xml);
 
-  const configOf = (groups: object[]) => {
+  const yamlOf = (groups: object[]) => {
     const server = { url: sandbox.url, ...options.basic };
     const entry = { server, ...options.settings, measureGroups: groups };
-    return parseConfig(stringify({ warehouse: url, databases: { [database]: entry } }), {});
+    return stringify({ warehouse: url, databases: { [database]: entry } });
   };
+  const configOf = (groups: object[]) => parseConfig(yamlOf(groups), {});
   const services: Services = await openServices(configOf(options.groups), options.through?.(warehouse) ?? warehouse);
   const apply = async (groups: object[]) => installConfig(await openServices(configOf(groups), warehouse));
   await apply(options.groups);
@@ -127,6 +128,7 @@ export async function startRig(options: RigOptions) {
     query,
     sandbox,
     services,
+    yaml: yamlOf(options.groups),
     apply,
     partitions,
     client,
