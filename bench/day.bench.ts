@@ -176,7 +176,7 @@ test('a day of quarter-hourly passes, then a row corrected 30 days back', async 
       const [table] = await rig.query(`SELECT COUNT(*)::int AS rows, SUM(amount)::int AS amount FROM ${each.table}`);
       const partitions = each.partitions();
       const amountOf = ({ sums }: PartitionState) =>
-        Object.entries(sums).find(([name]) => /Amount$/.test(name))?.[1] ?? 0;
+        Object.entries(sums).find(([name]) => name.endsWith('Amount'))?.[1] ?? 0;
       const cube = { rows: sum(partitions, ({ rows }) => rows), amount: sum(partitions, amountOf) };
       expect(cube, `${each.name}: ${TITLES[each.arrivals]}`).toEqual(table);
     }
@@ -185,9 +185,12 @@ test('a day of quarter-hourly passes, then a row corrected 30 days back', async 
   const day = seededDay();
   const end = day.at(-1)!.now;
   // The models get the fewest days that miss no row of this very day.
-  const reachOf = (arrivals: Arrivals): number =>
-    1 +
-    Math.max(...day.flatMap((step) => step[arrivals].map(({ at }) => floorTo(step.now, DAY) - floorTo(at, DAY)))) / DAY;
+  const reachOf = (arrivals: Arrivals, runAt?: number): number => {
+    const ages = day.flatMap((step) =>
+      step[arrivals].map(({ at }) => floorTo(runAt ?? step.now, DAY) - floorTo(at, DAY)),
+    );
+    return 1 + Math.max(...ages) / DAY;
+  };
   const reach = { late: reachOf('late'), punctual: reachOf('punctual') };
 
   await pass(START);
@@ -205,7 +208,7 @@ test('a day of quarter-hourly passes, then a row corrected 30 days back', async 
   await expectEqual([...cubekeepers, ...reloaders, appender]);
   const nightly = await during(async () => {
     await pass(end, true);
-    for (const { peer, arrivals } of rollers) await peer.nightly!(end, reach[arrivals]);
+    for (const { peer, arrivals } of rollers) await peer.nightly!(end, reachOf(arrivals, end));
   });
   await expectEqual(contenders);
 
