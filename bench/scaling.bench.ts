@@ -47,12 +47,14 @@ async function sequentialLoop({ services, names, run }: Fleet): Promise<void> {
 test('slow loads', async () => {
   const fleet = await loaded(100, 1, 20);
   fleet.sandbox.hooks.loadDelayMs = 1000;
-  const ours = await busyPass(fleet);
+  await fleet.fill('stage', 100);
+  const committed = new Promise<void>((resolve) => (fleet.sandbox.hooks.afterCommit = resolve));
+  const [ours, visible] = await Promise.all([timed(fleet.pass), timed(() => committed)]);
   await fleet.expectEqual();
   await fleet.fill('stage', 100);
   const loop = await timed(() => sequentialLoop(fleet));
   await fleet.expectEqual();
-  const measured = `${(loop / ours).toFixed(2)}x faster (${Math.round(ours)} ms against ${Math.round(loop)} ms)`;
+  const measured = `${(loop / ours).toFixed(2)}x faster (${Math.round(ours)} ms against ${Math.round(loop)} ms), ${(loop / visible).toFixed(2)}x to the commit`;
   record({
     work: '20 loads of one second, against the sequential loop',
     measured,
@@ -93,7 +95,7 @@ test('sealing, and batch size', async () => {
   });
   const move = raw('INSERT INTO dw.plain SELECT * FROM stage.g0; DELETE FROM stage.g0');
   const plain = staged(() => timed(() => warehouse.transaction((tx) => tx.run(move))));
-  recordRatio('Sealing a million rows, against INSERT and DELETE', await sideBySide(1, sealing, plain), 2);
+  recordRatio('Sealing a million rows, against INSERT and DELETE', await sideBySide(3, sealing, plain), 2);
   await fleet.pass();
   await fleet.expectEqual();
 });

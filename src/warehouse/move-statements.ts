@@ -6,7 +6,9 @@ import type { Table } from './tables.ts';
 interface MoveStatements {
   taken: string;
   /** One statement deletes and keeps the same rows, so none that commits meanwhile can be lost. */
-  take(staging: Table, columns: Carried[], cap: number): string[];
+  take(staging: Table, columns: Carried[], cap: number, partitioned: boolean): string[];
+  /** Returns a row if the table has partitions, where that matters to `take`. */
+  partitionsOf?(staging: Table): string;
   /** Inserts the taken rows, and creates the copy from what history made of them. */
   store(history: Table, columns: Carried[], copy: string): string[];
 }
@@ -61,17 +63,24 @@ const TSQL: MoveStatements = {
   },
 };
 
-function standard(dialect: Dialect, rowId: string, locking: string, overriding: string): MoveStatements {
+/** `chosen` gives a query that picks rows, and the condition that finds them again. */
+function standard(
+  dialect: Dialect,
+  chosen: (table: string, cap: number, partitioned: boolean) => [string, string],
+  overriding: string,
+): MoveStatements {
   const taken = 'cubekeeper_taken';
   return {
     taken,
-    take: (staging, columns, cap) => [
-      // Materialised, or PostgreSQL may choose rows again and pass the cap.
-      `CREATE TEMPORARY TABLE ${taken} AS ` +
-        `WITH chosen AS MATERIALIZED (SELECT ${rowId} FROM ${staging.sql} LIMIT ${cap} ${locking}), ` +
-        `gone AS (DELETE FROM ${staging.sql} WHERE (${rowId}) IN (SELECT * FROM chosen) RETURNING *) ` +
-        `SELECT ${namesOf(dialect, columns, 'staged')} FROM gone`,
-    ],
+    take(staging, columns, cap, partitioned) {
+      const [rows, condition] = chosen(staging.sql, cap, partitioned);
+      return [
+        // Materialised, or PostgreSQL may choose rows again and pass the cap.
+        `CREATE TEMPORARY TABLE ${taken} AS WITH chosen AS MATERIALIZED (${rows}), ` +
+          `gone AS (DELETE FROM ${staging.sql} WHERE ${condition} RETURNING *) ` +
+          `SELECT ${namesOf(dialect, columns, 'staged')} FROM gone`,
+      ];
+    },
     store: (history, columns, copy) => [
       `CREATE TABLE ${copy} AS WITH kept AS (INSERT INTO ${history.sql} (${namesOf(dialect, columns, 'stored')}) ` +
         `${overriding} SELECT ${namesOf(dialect, columns, 'staged')} FROM ${taken} RETURNING *) SELECT * FROM kept`,
@@ -81,7 +90,21 @@ function standard(dialect: Dialect, rowId: string, locking: string, overriding: 
 
 export const MOVE_STATEMENTS: Record<Dialect['name'], MoveStatements> = {
   mssql: TSQL,
-  // The partitions of a partitioned table repeat each other's ctids.
-  postgres: standard(POSTGRES, 'tableoid, ctid', 'FOR UPDATE SKIP LOCKED', 'OVERRIDING SYSTEM VALUE'),
-  duckdb: standard(DUCKDB, 'rowid', '', ''),
+  postgres: {
+    ...standard(
+      POSTGRES,
+      (table, cap, partitioned) => [
+        `SELECT tableoid, ctid FROM ${table} LIMIT ${cap} FOR UPDATE SKIP LOCKED`,
+        // An array is far quicker than a join, but the partitions of a table repeat each other's ctids.
+        partitioned ? '(tableoid, ctid) IN (SELECT * FROM chosen)' : 'ctid = ANY(ARRAY(SELECT ctid FROM chosen))',
+      ],
+      'OVERRIDING SYSTEM VALUE',
+    ),
+    partitionsOf: (staging) => `SELECT 1 FROM pg_inherits WHERE inhparent = ${stringLiteral(staging.sql)}::regclass`,
+  },
+  duckdb: standard(
+    DUCKDB,
+    (table, cap) => [`SELECT rowid FROM ${table} LIMIT ${cap}`, 'rowid IN (SELECT * FROM chosen)'],
+    '',
+  ),
 };

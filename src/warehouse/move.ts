@@ -34,7 +34,8 @@ export async function moveBatch(tx: Db, { staging, history, copyName, cap }: Mov
   const carried = carriedColumns(staging, history);
   if ((await countStaged(tx, staging, 1)) === 0) return NOTHING;
   const statements = MOVE_STATEMENTS[tx.dialect.name];
-  await runAll(tx, statements.take(staging, carried, cap));
+  const partitions = statements.partitionsOf ? await tx.query(raw(statements.partitionsOf(staging))) : [];
+  await runAll(tx, statements.take(staging, carried, cap, partitions.length > 0));
   const rows = await countRows(tx, statements.taken);
   const moved = rows === 0 ? NOTHING : await store(tx, history, carried, copyOf(tx, copyName), rows);
   await tx.run(raw(`DROP TABLE ${statements.taken}`));

@@ -37,9 +37,10 @@ export interface Row {
   steps: 'all' | 'writes' | 'batches';
 }
 
-/** Gives the number of faults that were injected. */
+/** Gives the number of places that were covered. */
 export async function runRow({ scenario, switches, kind, steps }: Row): Promise<number> {
   let [countdown, side, writing, crashed] = [0, 'before', false, false];
+  let harmless = false;
   const strikes = (step: 'transaction' | 'batch' | 'request'): boolean => {
     const counts = steps === 'all' || step === 'batch' || (steps === 'writes' && writing && step === 'transaction');
     const now = counts && --countdown === 0;
@@ -50,6 +51,7 @@ export async function runRow({ scenario, switches, kind, steps }: Row): Promise<
     ...warehouse,
     async transaction(work) {
       if (crashed) throw new Failure('Failed', 'The worker has crashed.');
+      if (countdown === 1) harmless = false;
       if (!strikes('transaction')) return warehouse.transaction(work);
       if (side === 'after') await warehouse.transaction(work);
       throw new Failure('Unreachable', 'The connection was lost.');
@@ -72,8 +74,9 @@ export async function runRow({ scenario, switches, kind, steps }: Row): Promise<
     expect([last, await retained()]).toContainEqual(now);
     last = now;
   };
-  shop.sandbox.hooks.intercept = ({ write, body }) => {
+  shop.sandbox.hooks.intercept = ({ method, write, body }) => {
     writing ||= body.includes('<BeginSession');
+    if (countdown === 1) harmless = method === 'Discover';
     return strikes(write ? 'batch' : 'request') ? (`drop-${side}` as 'drop-before' | 'drop-after') : undefined;
   };
 
@@ -101,6 +104,8 @@ export async function runRow({ scenario, switches, kind, steps }: Row): Promise<
     expect((await shop.totalsOf('stage.orders')).rows).toBe(0);
     for (const { query, rows } of shop.partitions('Orders'))
       expect(rows).toBe((await shop.totalsOf(`(${query}) AS q`)).rows);
+    // A Discover changes nothing, so a cut after it is the same fault as a cut before it.
+    if (struck && harmless && side === 'before') faults++;
     if (struck) continue;
     // The pass that met no fault shows that the scenario does what its name says.
     const did = {
