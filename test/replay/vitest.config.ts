@@ -1,4 +1,5 @@
 import { defineConfig } from 'vitest/config';
-import base from '../../vitest.config.ts';
 
-export default defineConfig({ test: { ...base.test, include: ['test/replay/record.ts'] } });
+export default defineConfig({
+  test: { include: ['test/replay/record.ts'], globalSetup: 'test/support/global-setup.ts', testTimeout: 180_000 },
+});
