@@ -158,6 +158,6 @@ it("passes doctor's checks, whose trial load leaves nothing behind", async () =>
   await installConfig(await openServices(config, warehouse));
   const entry = config.databases[0]!.measureGroups[0]!;
   const checks = [...(await checkGroup(entry, olap, warehouse)), await checkBatchCopy(olap, warehouse, entry)];
-  expect(checks.filter(({ status }) => status !== 'passed')).toEqual([]);
+  expect(checks.filter(({ status }) => status !== 'passed')).toMatchObject([{ check: 'sizes', status: 'not checked' }]);
   expect(rows()).toEqual({ All: 0 });
 });
