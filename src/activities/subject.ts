@@ -5,9 +5,8 @@ import { findNamed, sameName, suggest } from '../common/text.ts';
 import type { GroupSettings } from '../config/settings.ts';
 import type { Group, Measure } from '../olap/olap.ts';
 import type { GroupLedger } from '../planning/ledger.ts';
-import { isOurs } from '../planning/ownership.ts';
+import { newestOf } from '../planning/ownership.ts';
 import type { ObservedPartition } from '../planning/plan.ts';
-import { END } from '../planning/ranges.ts';
 import { readLedger } from '../warehouse/control/group-ledger.ts';
 import { type InstalledGroup, readGroup } from '../warehouse/control/groups.ts';
 import { readStale, type StoredMark } from '../warehouse/control/stale.ts';
@@ -75,13 +74,7 @@ export function templateOf(
     const known = partitions.map((each) => each.name);
     throw badInput(`the template "${template}" is not one of its partitions. ${suggest(template, known)}`);
   }
-  const age = ({ mark }: ObservedPartition): number => (mark!.to === END ? -END : mark!.to);
-  return (
-    partitions
-      .filter(isOurs)
-      .sort((a, b) => age(a) - age(b))
-      .at(-1) ?? partitions.at(-1)
-  );
+  return newestOf(partitions) ?? partitions.at(-1);
 }
 
 /** Changes when a partition comes, goes, is redefined or loses its data. A plan holds only while it stays the same. */

@@ -4,7 +4,7 @@ import { count, fold } from '../common/text.ts';
 import { combine, sameFingerprint } from '../planning/fingerprint.ts';
 import type { GroupLedger, Tally, Verdict } from '../planning/ledger.ts';
 import type { BoundPartition, ListedContents } from '../planning/listed.ts';
-import { isOurs } from '../planning/ownership.ts';
+import { newestOf } from '../planning/ownership.ts';
 import type { LoadRecord } from '../planning/plan.ts';
 import { END, EVERYTHING, type Range, RangeSet } from '../planning/ranges.ts';
 import { inEpoch } from '../warehouse/control/epoch.ts';
@@ -65,11 +65,7 @@ async function publish(tx: Db, { installed, ledger, group, source }: Subject): P
       present: group.partitions.map((partition) => partition.name),
     });
   }
-  const order = ({ to }: Range): number => (to === END ? -END : to);
-  const newest = group.partitions
-    .filter(isOurs)
-    .sort((a, b) => order(a.mark) - order(b.mark))
-    .at(-1);
+  const newest = newestOf(group.partitions);
   const record = ledger.records.find(({ name }) => name === newest?.name);
   if (newest && record) await noteLastPeriod(tx, installed.key, newest.mark.label, record.rows);
 }

@@ -2,7 +2,7 @@
 import { ApplicationFailure, WorkflowFailedError, type WorkflowHandle } from '@temporalio/client';
 import { Cubekeeper } from '../client.ts';
 import { sum } from '../common/collections.ts';
-import { EXIT_CODES, type FailureKind } from '../common/failure.ts';
+import { kindOf } from '../common/failure.ts';
 import { count } from '../common/text.ts';
 import type { DatabaseResult, GroupResult, PassInput, PassResult, Problem } from '../workflows/messages.ts';
 import { columns } from './output.ts';
@@ -29,7 +29,7 @@ export async function outcomeOf(handle: WorkflowHandle): Promise<PassOutcome> {
       const message = `Pass ${handle.workflowId} did not finish: ${cause?.message ?? error.message}`;
       return { databases: [], problem: { kind: 'Failed', message } };
     }
-    const kind = Object.hasOwn(EXIT_CODES, cause.type ?? '') ? (cause.type as FailureKind) : 'Failed';
+    const kind = kindOf(cause.type);
     const { databases = [] } = (cause.details?.[0] ?? {}) as Partial<PassResult>;
     return { databases, problem: { kind, message: cause.message } };
   }

@@ -1,7 +1,7 @@
 import { ApplicationFailure, WorkflowFailedError } from '@temporalio/client';
 import type { Command } from 'commander';
 import { Cubekeeper } from '../client.ts';
-import { badInput, EXIT_CODES, Failure, type FailureKind } from '../common/failure.ts';
+import { badInput, EXIT_CODES, Failure, type FailureKind, kindOf } from '../common/failure.ts';
 import { objectTypeOf, type ProcessRequest } from '../workflows/messages.ts';
 import type { Output } from './output.ts';
 import { withTemporal } from './temporal.ts';
@@ -40,23 +40,16 @@ export async function submitRequest(object: ProcessRequest, options: RequestOpti
       temporal.client.withAbortSignal(over, () => handle.result()).catch(refusal),
     );
     if (answer.returnCode === 0) output.result({ ...answer }, [answer.message]);
-    else
-      output.fail(
-        { kind: kindWhere((kind) => EXIT_CODES[kind] === answer.returnCode), message: answer.message },
-        { ...answer },
-      );
+    else output.fail({ kind: kindWithCode(answer.returnCode), message: answer.message }, { ...answer });
   });
 }
 
 function refusal(error: unknown): never {
   if (!(error instanceof WorkflowFailedError && error.cause instanceof ApplicationFailure)) throw error;
   const { type, message } = error.cause;
-  throw new Failure(
-    kindWhere((kind) => kind === type),
-    message,
-  );
+  throw new Failure(kindOf(type), message);
 }
 
-function kindWhere(matches: (kind: FailureKind) => boolean): FailureKind {
-  return (Object.keys(EXIT_CODES) as FailureKind[]).find(matches) ?? 'Failed';
+function kindWithCode(code: number): FailureKind {
+  return (Object.keys(EXIT_CODES) as FailureKind[]).find((kind) => EXIT_CODES[kind] === code) ?? 'Failed';
 }

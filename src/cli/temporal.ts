@@ -1,14 +1,12 @@
 import { Client, Connection, isGrpcServiceError } from '@temporalio/client';
 import { type ClientConnectConfig, loadClientConnectConfig } from '@temporalio/envconfig';
+import type { Temporal } from '../activities/turns.ts';
 import { classify } from '../common/classify.ts';
 import { badInput, Failure } from '../common/failure.ts';
 import { keepSecret } from '../common/secrets.ts';
 import { DEFAULT_TASK_QUEUE } from '../workflows/messages.ts';
 
-export interface Temporal {
-  client: Client;
-  taskQueue: string;
-}
+export type { Temporal };
 
 type ConnectionOptions = ClientConnectConfig['connectionOptions'] & { address: string };
 

@@ -35,3 +35,8 @@ export class Failure extends Error {
 export function badInput(message: string): Failure {
   return new Failure('BadInput', message);
 }
+
+/** The kind that a Temporal failure's type names. Any other type is a plain failure. */
+export function kindOf(type: string | null | undefined): FailureKind {
+  return Object.hasOwn(EXIT_CODES, type ?? '') ? (type as FailureKind) : 'Failed';
+}

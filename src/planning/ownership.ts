@@ -2,7 +2,7 @@ import { badInput } from '../common/failure.ts';
 import { findNamed, list, sameName } from '../common/text.ts';
 import type { Layout } from './layout.ts';
 import type { Mark, ObservedPartition } from './plan.ts';
-import { clusters, type Range } from './ranges.ts';
+import { clusters, END, type Range } from './ranges.ts';
 
 export interface Takeover {
   adopts: (Range & { name: string })[];
@@ -26,6 +26,15 @@ export interface Ownership {
 
 export function isOurs(partition: ObservedPartition): partition is Piece {
   return partition.mark !== undefined && sameName(partition.mark.name, partition.name);
+}
+
+/** Of our partitions, the one that ends last. The catch-all counts only when there is no other. */
+export function newestOf(partitions: ObservedPartition[]): Piece | undefined {
+  const end = ({ mark }: Piece): number => (mark.to === END ? -END : mark.to);
+  return partitions
+    .filter(isOurs)
+    .sort((a, b) => end(a) - end(b))
+    .at(-1);
 }
 
 /** Templates are commonly filtered to no rows, and cannot overlap anything. */

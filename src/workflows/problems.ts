@@ -5,7 +5,7 @@ import {
   TerminatedFailure,
   TimeoutFailure,
 } from '@temporalio/workflow';
-import { EXIT_CODES, Failure, type FailureKind } from '../common/failure.ts';
+import { Failure, kindOf } from '../common/failure.ts';
 import { clip } from '../common/text.ts';
 import type { DatabaseResult, Problem } from './messages.ts';
 
@@ -23,8 +23,7 @@ export function problemOf(error: unknown): Problem {
   if (root instanceof TimeoutFailure) return { kind: 'Unreachable', message: 'The worker stopped answering.' };
   if (root instanceof TerminatedFailure) return { kind: 'Failed', message: 'Terminated.' };
   if (!(root instanceof TemporalFailure)) throw error;
-  const type = root instanceof ApplicationFailure ? (root.type ?? '') : '';
-  return { kind: type in EXIT_CODES ? (type as FailureKind) : 'Failed', message: root.message };
+  return { kind: root instanceof ApplicationFailure ? kindOf(root.type) : 'Failed', message: root.message };
 }
 
 /** The result that a failed child workflow carries. */
