@@ -3,12 +3,15 @@ import { DefaultLogger, Runtime, Worker } from '@temporalio/worker';
 import { expect, test } from 'vitest';
 import { WORKFLOW_BUNDLE } from '../../src/worker.ts';
 
-const FOLDER = new URL('histories/', import.meta.url);
-const files = readdirSync(FOLDER);
+const FOLDER = new URL('./', import.meta.url);
+const files = readdirSync(FOLDER, { recursive: true, encoding: 'utf8' }).filter((file) =>
+  /histories.+json$/.test(file),
+);
 const texts = files.map((file) => readFileSync(new URL(file, FOLDER), 'utf8'));
 
 test('there are recorded histories of every workflow, and they name no machine', () => {
-  for (const type of ['masterRefresh', 'refreshMeasureGroup', 'databaseKeeper']) expect(files.join()).toContain(type);
+  for (const type of ['masterRefresh', 'refreshMeasureGroup', 'databaseKeeper', 'processRequest'])
+    expect(files.join()).toContain(type);
   expect(texts.filter((text) => /\d@\w|node_modules|file:\/\//.test(text))).toHaveLength(0);
 });
 
