@@ -2,7 +2,7 @@
 import { randomUUID } from 'node:crypto';
 import type { Client, WorkflowHandle } from '@temporalio/client';
 import type { masterRefresh, processRequest } from './workflows/index.ts';
-import { signalKeeper } from './workflows/keeper-client.ts';
+import { hasKeeper, setPaused } from './workflows/keeper-client.ts';
 import {
   DEFAULT_TASK_QUEUE,
   type PassInput,
@@ -44,13 +44,22 @@ export class Cubekeeper {
     return this.temporal.workflow.start('masterRefresh', { ...this.options('manual'), args: [input] });
   }
 
-  /** A pass that is running ends as usual. Later ones wait. */
+  /** A pass that is running ends as usual. Later ones wait. It rejects if no worker knows the database. */
   pause(database: string): Promise<void> {
-    return signalKeeper(this.temporal, this.taskQueue, database, 'pause');
+    return this.setPaused(database, true);
   }
 
   resume(database: string): Promise<void> {
-    return signalKeeper(this.temporal, this.taskQueue, database, 'resume');
+    return this.setPaused(database, false);
+  }
+
+  private async setPaused(database: string, paused: boolean): Promise<void> {
+    const { temporal, taskQueue } = this;
+    if ((await setPaused(temporal, taskQueue, database, paused)) || (await hasKeeper(temporal, taskQueue, database)))
+      return;
+    throw new Error(
+      `No worker on the task queue "${taskQueue}" has confirmed that "${database}" is a database of its config.`,
+    );
   }
 
   private options(kind: string): { taskQueue: string; workflowId: string } {

@@ -54,6 +54,7 @@ export async function createWorker(setup: WorkerSetup): Promise<RunningWorker> {
   const { services, connection, client, taskQueue, graceMs = 20_000 } = setup;
   const pace = { ...PACE, ...setup.pace };
   const temporal = { client, taskQueue };
+  services.queue = { namespace: client.options.namespace, taskQueue };
   const worker = await Worker.create({
     ...workerOptions(pace),
     connection,

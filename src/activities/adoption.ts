@@ -24,7 +24,7 @@ export async function checkAdoptions(
       unchecked.push(`"${name}"`);
       continue;
     }
-    const wanted = (await source.sums([range], [])).rows;
+    const wanted = (await source.total([range])).rows;
     // Two periods may have as many rows as each other. This count needs the query to return the date column.
     const inside = (await countRows(db, source.batchQueryFor(`(${own}\n)`, range))) ?? held;
     if (held === wanted && inside === wanted) continue;

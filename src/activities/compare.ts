@@ -1,27 +1,28 @@
-// The cube's totals against the warehouse, on demand. It writes nothing, and takes no range from the ledger.
+// The cube's totals against the warehouse, on demand. It changes no partition, and takes no range from the ledger.
 import pLimit from 'p-limit';
 import { failureIn } from '../common/classify.ts';
-import { sum } from '../common/collections.ts';
 import { badInput } from '../common/failure.ts';
 import { fold, groupLabel, list } from '../common/text.ts';
-import type { Measure } from '../olap/olap.ts';
 import { bindingOf, type BoundPartition } from '../planning/listed.ts';
-import { holdsNothing, isOurs } from '../planning/ownership.ts';
-import { END, EVERYTHING, type Range } from '../planning/ranges.ts';
-import type { InstalledGroup } from '../warehouse/control/groups.ts';
+import { holdsNothing, isOurs, named } from '../planning/ownership.ts';
+import { END, type Range, RangeSet } from '../planning/ranges.ts';
+import { describeDifferences, type Reading, readMeasure } from '../planning/readings.ts';
+import { addTotals, hasColumns, type Totals } from '../planning/totals.ts';
+import { type InstalledGroup, noteFoundDifference } from '../warehouse/control/groups.ts';
 import { readListed } from '../warehouse/control/listed.ts';
-import type { Column, Db } from '../warehouse/db.ts';
+import type { Db } from '../warehouse/db.ts';
 import { explained } from '../warehouse/partition-query.ts';
 import type { Source } from '../warehouse/source.ts';
-import { type Sums, sumsOf } from '../warehouse/sums.ts';
-import { findColumn } from '../warehouse/tables.ts';
 import type { PassInput, Problem } from '../workflows/messages.ts';
-import { layoutOf } from './draft.ts';
+import { columnsOf, findCheckedMeasures, readCubeTotals, totalBinding, whyNotChecked } from './check/measures.ts';
+import { frozenIn, queriedShares, recordedShares } from './check/unmanaged.ts';
+import { adoptedRanges, layoutOf } from './groundwork.ts';
 import { listedPartitions, selectOf } from './listed.ts';
 import { databasesFor, installedGroups, selectGroups } from './selection.ts';
 import type { Services } from './services.ts';
 import { readSubject, type Subject } from './subject.ts';
-import { compareTotals, type Comparison, totalsAreOurs } from './totals.ts';
+
+type Comparison = Pick<Reading, 'measure' | 'cube' | 'table' | 'equal'>;
 
 export interface GroupComparison {
   database: string;
@@ -57,6 +58,7 @@ export async function compareGroups(services: Services, input: PassInput): Promi
     const findings = active ? await compareGroup(services, installed).catch(failed) : undefined;
     const found = { measures: [], notCompared: active ? [] : ['it is inactive'], stagedRows: 0, ...findings };
     const verdict = found.measures.every((each) => each.equal) ? 'equal' : 'different';
+    if (found.measures.length > 0) await noteVerdict(services, installed, describeDifferences(found.measures));
     return {
       database: installed.database,
       group,
@@ -68,35 +70,51 @@ export async function compareGroups(services: Services, input: PassInput): Promi
   return Promise.all(selected.map((each) => limit(compare, each)));
 }
 
+/** A difference fails the group's status, and has its next pass compare every period. */
+async function noteVerdict({ warehouse }: Services, installed: InstalledGroup, differences: string): Promise<void> {
+  const message = differences ? `${groupLabel(installed)}: "cubekeeper verify" found that ${differences}.` : undefined;
+  if (message === installed.foundDifference) return;
+  await warehouse.transaction((tx) => noteFoundDifference(tx, installed.key, message));
+}
+
 async function compareGroup(services: Services, installed: InstalledGroup): Promise<Findings> {
+  const { warehouse } = services;
   const subject = await readSubject(services, installed);
-  const { source, group } = subject;
+  const { source, group, ledger } = subject;
   const stagedRows = (await source?.stagedRows()) ?? 0;
   if (!group.partitions.some((each) => each.processed))
     return { stagedRows, notCompared: ['no partition is processed'] };
-  if (source && !totalsAreOurs(subject)) {
-    const others = group.partitions.filter((each) => each.processed && !isOurs(each) && !holdsNothing(each));
+  const [frozen, ignored] = [frozenIn(group, installed.settings), named(group.partitions, installed.settings.ignores)];
+  const foreign = group.partitions.filter(
+    (each) => each.processed && (frozen.has(each) || !isOurs(each)) && !holdsNothing(each),
+  );
+  const others = source ? foreign : [];
+  const candidates = findCheckedMeasures(group, source?.outputColumns);
+  const queried = async (): Promise<number[] | undefined> =>
+    others.every((each) => ignored.has(each)) ? queriedShares(warehouse, group, others, candidates) : undefined;
+  const shares = recordedShares(ledger.unmanaged, others, candidates) ?? (await queried());
+  if (!shares) {
     const names = list(others.map((each) => `"${each.name}"`));
     return { stagedRows, notCompared: [`its totals include partitions that cubekeeper does not manage: ${names}`] };
   }
-  const olap = services.olap(installed.database);
-  const measures = source
-    ? await compareTotals(olap, subject, source, retained(subject, source))
-    : await compareTotals(olap, subject, await listedSource(services.warehouse, subject), []);
-  const left = group.measures.filter(({ name }) => !measures.some((each) => each.measure === name));
-  return { stagedRows, measures, notCompared: left.map((measure) => `${measure.name}: ${whyNot(measure)}`) };
-}
 
-function whyNot({ aggregate, comparable }: Measure): string {
-  if (aggregate !== 'Rows' && aggregate !== 'Sum') return `it is a ${aggregate}, and not a row count or a sum`;
-  if (!comparable) return 'an expression, the MDX script or a default member may change its total';
-  return 'it is not bound to a numeric column of the query';
+  const table = source ? await source.total(retained(subject, source)) : await totalListed(warehouse, subject);
+  const checked = candidates.filter((each) => hasColumns(table, columnsOf([each])));
+  const cube = await readCubeTotals(services.olap(installed.database), group, checked);
+  const measures = checked.map((each, i): Comparison => {
+    const reading = readMeasure(each, cube[i]!, table, { besides: shares[candidates.indexOf(each)] });
+    return { measure: reading.measure, cube: reading.cube, table: reading.table, equal: reading.equal };
+  });
+  const left = group.measures.filter(({ name }) => !measures.some((each) => each.measure === name));
+  return { stagedRows, measures, notCompared: left.map((measure) => `${measure.name}: ${whyNotChecked(measure)}`) };
 }
 
 /** The partitions' ranges and every retained gap between them, apart, since a query may group within each. */
-function retained({ installed, group, ledger }: Subject, source: Source): Range[] {
-  const { axis, keepFrom } = layoutOf(installed.settings.partitions, source, ledger.asOf ?? Date.now());
+function retained({ installed: { settings }, group, ledger }: Subject, source: Source): Range[] {
+  // A pass as of a time to come must not hide the periods that it let expire.
+  const { axis, keepFrom } = layoutOf(settings.partitions, source, Math.min(ledger.asOf ?? Infinity, Date.now()));
   const marks = group.partitions.filter(isOurs).flatMap(({ mark }) => (mark.axis === axis ? [mark] : []));
+  const frozen = new RangeSet(adoptedRanges(settings, source).filter((each) => each.frozen));
   const ranges: Range[] = [];
   let reached = -END;
   for (const mark of [...marks.sort((a, b) => a.from - b.from), { from: END, to: END }]) {
@@ -104,31 +122,25 @@ function retained({ installed, group, ledger }: Subject, source: Source): Range[
     ranges.push(gap, { from: Math.max(reached, mark.from), to: mark.to });
     reached = Math.max(reached, mark.to);
   }
-  return ranges.filter(({ from, to }) => from < to);
+  return ranges.flatMap((range) => frozen.gapsIn(range));
 }
 
 /** What the list asks for, and what any other processed partition reads. */
-async function listedSource(db: Db, { installed, group }: Subject): Promise<Pick<Source, 'outputColumns' | 'sums'>> {
-  const rows = listedPartitions(await readListed(db, installed), group).filter(
+async function totalListed(db: Db, { group, names }: Subject): Promise<Totals> {
+  const rows = listedPartitions(await readListed(db, await names()), group).filter(
     (row) => !row.requiresDrop && row.processType !== 'Clear',
   );
   const listed = new Set(rows.map((row) => fold(row.name)));
   const others: BoundPartition[] = group.partitions.filter((each) => each.processed && !listed.has(fold(each.name)));
-  const queries: { text: string; columns: Column[] }[] = [];
+  const parts: Totals[] = [];
   for (const { name, binding } of [...rows.map((row) => ({ name: row.name, binding: bindingOf(row) })), ...others]) {
     if (!binding) throw badInput(`partition "${name}" is bound to neither a query nor a table, so it cannot be read.`);
-    const text = selectOf(db, binding);
-    queries.push({ text, columns: await explained(`the query of partition "${name}"`, db.columns(text)) });
+    const totals = await totalBinding(db, group, binding);
+    if (totals) parts.push(totals);
+    else {
+      await explained(`the query of partition "${name}"`, db.columns(selectOf(db, binding)));
+      throw badInput(`the query of partition "${name}" fails in the warehouse.`);
+    }
   }
-  return {
-    outputColumns: queries[0]!.columns.filter(({ name }) => queries.every(({ columns }) => findColumn(columns, name))),
-    async sums(_, names) {
-      const parts: Sums[] = [];
-      for (const { text, columns } of queries) {
-        const summed = names.map((name) => findColumn(columns, name)!);
-        parts.push(await sumsOf(db, { additive: false, text: () => text }, [EVERYTHING], summed));
-      }
-      return { rows: sum(parts, (part) => part.rows), sums: names.map((_, i) => sum(parts, (part) => part.sums[i]!)) };
-    },
-  };
+  return addTotals(parts);
 }

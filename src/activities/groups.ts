@@ -1,15 +1,20 @@
 // The first two steps of a child workflow.
 import { sum } from '../common/collections.ts';
-import { NO_TALLY, type GroupLedger, type Tally } from '../planning/ledger.ts';
-import { END } from '../planning/ranges.ts';
+import { type GroupLedger, NO_TALLY, type Tally, withCoverage } from '../planning/ledger.ts';
+import { HeldBack } from '../planning/loss.ts';
+import { END, EVERYTHING } from '../planning/ranges.ts';
 import { inEpoch, overtaken, readDatabaseLedger } from '../warehouse/control/epoch.ts';
 import { saveLedgers } from '../warehouse/control/group-ledger.ts';
+import { noteFoundDifference, noteOutcome } from '../warehouse/control/groups.ts';
 import { lowerFlags } from '../warehouse/control/listed.ts';
 import { findBatch, seal } from '../warehouse/control/seal.ts';
-import { clearStale } from '../warehouse/control/stale.ts';
+import { clearStale, markStale } from '../warehouse/control/stale.ts';
 import type { Db } from '../warehouse/db.ts';
 import type { GroupTask } from '../workflows/messages.ts';
-import { draftPlan, groundwork, settingsChanged } from './draft.ts';
+import { withSecondChance } from './check/second-chance.ts';
+import { comparesEverything, draftPlan } from './draft.ts';
+import { groundwork, settingsChanged } from './groundwork.ts';
+import { noteMovedLinks } from './links.ts';
 import type { Services } from './services.ts';
 import { installedGroup, readSubject } from './subject.ts';
 
@@ -41,38 +46,61 @@ export async function moveToHistory(
 }
 
 /** Observes, plans, and leaves the plan in the ledger for the shared commit. */
-export async function planChanges(services: Services, { pass, key }: GroupTask, round: number): Promise<PlanSummary> {
+export async function planChanges(services: Services, task: GroupTask, round: number): Promise<PlanSummary> {
   const { warehouse } = services;
-  const subject = await readSubject(services, await installedGroup(services, key), pass.epoch);
-  const { planned, tally } = subject.ledger;
+  const { pass, key } = task;
+  const installed = await installedGroup(services, key);
+  let stored = await readSubject(services, installed, pass.epoch);
+  const { planned, tally } = stored.ledger;
   const continuing = planned?.epoch === pass.epoch;
   const summary = (ledger: GroupLedger): PlanSummary => ({
     changes: sum(ledger.units, (unit) => unit.puts.length + unit.drops.length),
-    verify:
-      ledger.unverified.length > 0 || Boolean(ledger.audited) || ledger.difference !== undefined || !subject.source,
+    verify: needsCheck(ledger) || settingsChanged(stored) || !stored.source,
     auditing: Boolean(pass.audit) && ledger.auditCursor > -END,
     tally: ledger.tally,
     warnings: ledger.planned!.warnings,
   });
-  if (continuing && planned.round >= round) return summary(subject.ledger);
+  if (continuing && planned.round >= round) return summary(stored.ledger);
 
+  if (await noteMovedLinks(services, task, stored.group)) stored = await readSubject(services, installed, pass.epoch);
+  const { state } = await readDatabaseLedger(warehouse, pass.database);
+  const auditing = Boolean(pass.audit) || comparesEverything(stored);
+  const subject = continuing ? stored : await withSecondChance(services, stored, state, auditing);
   const staging = subject.source?.staging;
-  const draft = await draftPlan(services, subject, {
+  const { coverage, warnings, ...draft } = await draftPlan(services, subject, {
     ...pass,
     audit: pass.audit && !continuing,
-    quirks: (await readDatabaseLedger(warehouse, pass.database)).state.quirks,
+    quirks: state.quirks,
     batch: staging && (await findBatch(warehouse, pass, staging)),
+  }).catch(async (error: unknown) => {
+    // The table is known to differ, so no later pass may pass over it, however routine.
+    if (error instanceof HeldBack && !comparesEverything(stored))
+      await inEpoch(warehouse, pass, (tx) => markStale(tx, [{ ...EVERYTHING, key }]), key);
+    throw error;
   });
-  const ledger = {
+  const ledger: GroupLedger = {
     ...draft.ledger,
-    planned: { epoch: pass.epoch, round, warnings: draft.warnings },
+    planned: { epoch: pass.epoch, round, warnings, coverage },
     tally: continuing ? tally : NO_TALLY,
   };
+  const plan = summary(ledger);
+  if (plan.changes === 0 && !plan.verify) ledger.proof = withCoverage(ledger, Date.now());
   const save = async (tx: Db): Promise<void> => {
     await saveLedgers(tx, [ledger]);
-    await clearStale(tx, subject.marks);
+    await clearStale(tx, stored.marks);
     if (draft.listed && !(await lowerFlags(tx, draft.listed))) throw overtaken();
+    if (installed.foundDifference === undefined) return;
+    // It stands as the group's error until this pass, or a later one, succeeds.
+    await noteOutcome(tx, [key], installed.foundDifference);
+    await noteFoundDifference(tx, key, undefined);
   };
   await inEpoch(warehouse, pass, save, key);
-  return summary(ledger);
+  return plan;
+}
+
+function needsCheck({ unverified, audited, difference, restampedIn, proof }: GroupLedger): boolean {
+  const checkedBefore = proof?.totals ?? proof?.unproven;
+  return (
+    unverified.length > 0 || Boolean(audited) || Boolean(difference) || restampedIn !== undefined || !checkedBefore
+  );
 }

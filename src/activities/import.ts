@@ -7,7 +7,7 @@ import type { InstalledGroup } from '../warehouse/control/groups.ts';
 import { insertListed, readListed } from '../warehouse/control/listed.ts';
 import { lock } from '../warehouse/control/lock.ts';
 import { MSSQL } from '../warehouse/dialect.ts';
-import { databasesFor, groupsNamed, groupsOfCube, installedGroups } from './selection.ts';
+import { databasesFor, groupsNamed, groupsOfCube, installedGroups, namesOf } from './selection.ts';
 import type { Services } from './services.ts';
 
 export interface Wanted {
@@ -27,11 +27,12 @@ export async function importPartitions(services: Services, wanted: Wanted): Prom
   const installed = await listedGroup(services, wanted);
   const { database, settings } = installed;
   const group = await services.olap(database).readGroup(installed.cube, installed.name);
+  const names = namesOf(installed, await services.olap(database).knownModel());
   const partitions: BoundPartition[] = group.partitions;
   const [replaces, ignores] = [named(partitions, settings.replaces), named(partitions, settings.ignores)];
   return services.warehouse.transaction(async (tx) => {
     await lock(tx, installed.key);
-    const listed = new Set((await readListed(tx, installed)).map((row) => fold(row.name)));
+    const listed = new Set((await readListed(tx, names)).map((row) => fold(row.name)));
     const reasonToSkip = (partition: BoundPartition): string | undefined => {
       if (listed.has(fold(partition.name))) return 'already listed';
       if (replaces.has(partition)) return 'under replaces';

@@ -7,6 +7,7 @@ import { sendAlert } from './alerts.ts';
 import { commitChanges } from './commit/commit.ts';
 import { moveToHistory, planChanges } from './groups.ts';
 import { beginPass, finishPass } from './passes.ts';
+import { syncPause } from './pause.ts';
 import { fileRequest, fileRequests, readAnswer } from './requests.ts';
 import { databasesFor } from './selection.ts';
 import type { Services } from './services.ts';
@@ -23,6 +24,7 @@ const ON_SERVICES = {
   fileRequests,
   readAnswer,
   sendAlert,
+  syncPause,
 };
 const ON_TEMPORAL = { askForTurn, hasClosed };
 const LONGEST_BACKOFF = 60;

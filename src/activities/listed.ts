@@ -1,10 +1,10 @@
 // Listed partitions: from the rows that ETL typed to a plan.
 import { failureIn, ifPossible } from '../common/classify.ts';
+import { sum } from '../common/collections.ts';
 import { badInput } from '../common/failure.ts';
 import { fold } from '../common/text.ts';
 import type { Group } from '../olap/olap.ts';
 import { type Fingerprint, sameFingerprint } from '../planning/fingerprint.ts';
-import type { GroupLedger } from '../planning/ledger.ts';
 import {
   type Binding,
   bindingKey,
@@ -14,37 +14,59 @@ import {
   type ListedPartition,
   planListed,
   type Readings,
+  redefines,
 } from '../planning/listed.ts';
+import { describeLoss, HeldBack, isUnusualLoss } from '../planning/loss.ts';
 import { FORBIDDEN_IN_NAMES, MAX_NAME_LENGTH } from '../planning/names.ts';
 import { holdsNothing } from '../planning/ownership.ts';
-import { PARTITION_PROCESS_TYPES, type Unit } from '../planning/plan.ts';
+import { PARTITION_PROCESS_TYPES, type StaleRange, type Unit } from '../planning/plan.ts';
 import { processTypeOf } from '../planning/process-type.ts';
-import type { InstalledGroup } from '../warehouse/control/groups.ts';
 import { type ListedRow, readListed } from '../warehouse/control/listed.ts';
-import type { StaleMark } from '../warehouse/control/stale.ts';
 import type { Db } from '../warehouse/db.ts';
 import { overQuery } from '../warehouse/query-text.ts';
 import { fingerprintFrom, rowHash, type Totals, totalsOf } from '../warehouse/row-hash.ts';
 import { raw } from '../warehouse/sql.ts';
 import { partsOf } from '../warehouse/tables.ts';
+import type { Pass } from '../workflows/messages.ts';
+import { totalBinding } from './check/measures.ts';
+import type { Subject } from './subject.ts';
 
 export async function planListedGroup(
   db: Db,
-  installed: InstalledGroup,
-  { group, ledger, marks }: { group: Group; ledger: GroupLedger; marks: StaleMark[] },
+  { installed, group, ledger, marks, names }: Subject,
+  stale: StaleRange[],
+  { confirmDrop }: Pick<Pass, 'confirmDrop'>,
 ): Promise<{ units: Unit[]; listed: ListedRow[] }> {
-  const listed = await readListed(db, installed);
+  const listed = await readListed(db, await names());
   const rows = listedPartitions(listed, group);
-  const input = { rows, partitions: group.partitions, ledger, takeover: installed.settings, requests: marks };
+  const input = {
+    rows,
+    partitions: group.partitions,
+    ledger,
+    takeover: installed.settings,
+    requests: [...marks, ...stale],
+  };
   const due = duePartitions(input);
   const readings: Readings = new Map();
   for (const { row, type } of due) {
     // In another data source the same query may return other rows than it does in the warehouse.
-    if (!row.addQuery || row.settings.dataSource || type === 'Indexes' || type === 'Clear') continue;
-    const total = await fingerprintOf(db, selectOf(db, bindingOf(row)));
-    const added = type === 'Add' ? await fingerprintOf(db, row.addQuery) : undefined;
-    if (total) readings.set(row, { total, added });
+    if (row.settings.dataSource || type === 'Indexes' || type === 'Clear') continue;
+    const totals = await totalBinding(db, group, bindingOf(row));
+    const total = row.addQuery ? await fingerprintOf(db, selectOf(db, bindingOf(row))) : undefined;
+    const added = total && type === 'Add' ? await fingerprintOf(db, row.addQuery!) : undefined;
+    readings.set(row, { totals, total, added });
   }
+  // Dropping, clearing or redefining a partition asks for its rows to go. Reloading it does not.
+  const reloaded = due.filter(({ row, partition }) => partition?.processed && !redefines(row, partition));
+  const held = new Map(ledger.records.map(({ name, totals }) => [fold(name), totals?.rows]));
+  const before = sum(group.partitions, ({ name, processed }) => (processed && held.get(fold(name))) || 0);
+  const lost = sum(
+    reloaded,
+    ({ row }) => (held.get(fold(row.name)) ?? NaN) - (readings.get(row)?.totals?.rows ?? NaN) || 0,
+  );
+  const gained = sum(due, ({ row, partition }) => (partition ? 0 : (readings.get(row)?.totals?.rows ?? 0)));
+  const after = before - lost + gained;
+  if (!confirmDrop && isUnusualLoss(before, after)) throw new HeldBack(describeLoss(before, after));
   return { units: planListed(input, due, readings), listed };
 }
 

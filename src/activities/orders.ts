@@ -2,7 +2,13 @@
 import { badInput } from '../common/failure.ts';
 import { findNamed, fold, groupLabel, list, suggest } from '../common/text.ts';
 import { parseWall } from '../config/dates.ts';
-import { DIMENSION_PROCESS_TYPES, type Dimension, type DimensionProcessType, type Model } from '../olap/olap.ts';
+import {
+  DIMENSION_PROCESS_TYPES,
+  type Dimension,
+  type DimensionProcessType,
+  type Group,
+  type Model,
+} from '../olap/olap.ts';
 import type { Calendar } from '../planning/calendar.ts';
 import { isOurs } from '../planning/ownership.ts';
 import type { PartitionProcessType } from '../planning/plan.ts';
@@ -27,6 +33,10 @@ export interface Order {
   dimensions: { id: string; type: DimensionProcessType }[];
   /** Paths of the server's measure groups. */
   reindex: string[];
+  /** Those outside the config that are processed in full, as they stand. */
+  reload?: string[];
+  /** What the request covers and nothing refreshes, as a sentence. */
+  note?: string;
 }
 
 /** Everything that a request may name. */
@@ -78,10 +88,33 @@ export async function orderFor(request: Request, catalogue: Catalogue): Promise<
   const groups = active(objectType === 'measure group' ? [onlyOne(groupsNamed(inCube, model, name), name)] : inCube);
   const ranges = await Promise.all(groups.map((group) => rangeOf(request, group, catalogue)));
   const order = factOrder(groups, type, model, ranges);
-  const everything = objectType === 'database' && type === 'Full' && !request.from && !request.to;
-  return everything
-    ? { ...order, dimensions: dimensionOrder(unmanaged(catalogue), 'Full', catalogue).dimensions }
-    : order;
+  if (objectType === 'measure group') return order;
+  const inFull = (type === 'Full' || type === 'Data') && !request.from && !request.to;
+  const dimensions = inFull && type === 'Full' && objectType === 'database' ? unmanaged(catalogue) : [];
+  const others = outsideConfig(catalogue, objectType === 'cube' ? inCube : undefined);
+  const skipped = [
+    ...inCube.filter((group) => !group.active).map((group) => `${groupLabel(group)} (inactive)`),
+    ...(inFull || type === 'Indexes' ? [] : others).map((group) => `${groupLabel(group)} (not in the config)`),
+  ];
+  return {
+    ...order,
+    dimensions: dimensionOrder(dimensions, 'Full', catalogue).dimensions,
+    reindex: [...order.reindex, ...(type === 'Indexes' ? others.map(pathOf) : [])],
+    reload: inFull ? others.map(pathOf) : [],
+    note: skipped.length > 0 ? `Not refreshed: ${list(skipped)}.` : undefined,
+  };
+}
+
+/** The server's measure groups that hold rows and have no entry: of the database, or of the cube of these groups. */
+function outsideConfig({ model, groups }: Catalogue, ofCube: InstalledGroup[] | undefined): Group[] {
+  const covered = new Set([
+    ...groups.map((each) => groupIn(model, each)),
+    ...model.dimensions.map((each) => each.group),
+  ]);
+  const cubes = ofCube?.map((each) => groupIn(model, each)?.cubeId);
+  return model.groups.filter(
+    (group) => group.capabilities.loads && !covered.has(group) && (cubes?.includes(group.cubeId) ?? true),
+  );
 }
 
 /** A Tabular table that is configured as a group is loaded as one. */
@@ -105,8 +138,8 @@ function factOrder(groups: InstalledGroup[], type: PartitionProcessType, model: 
   const marks = groups.flatMap((group, i): StaleMark[] => {
     const mark = { ...(ranges[i] ?? EVERYTHING), key: group.key };
     if (type === 'Full' || type === 'Data') return [{ ...mark, reason: REQUESTED }];
-    // Whoever asks has just loaded the table, perhaps beyond the lookback.
-    return type === 'Default' && !group.settings.staging ? [mark] : [];
+    // Whoever asks may have changed the table anywhere: beyond the lookback, or past the staging table.
+    return type === 'Default' ? [mark] : [];
   });
   const reindex = type === 'Indexes' ? groups.flatMap((group) => groupIn(model, group) ?? []).map(pathOf) : [];
   return { groups, marks, dimensions: [], reindex };
@@ -114,10 +147,19 @@ function factOrder(groups: InstalledGroup[], type: PartitionProcessType, model: 
 
 function dimensionOrder(dimensions: Dimension[], type: DimensionProcessType, { model, groups }: Catalogue): Order {
   const unprocessed = new Set(type === 'Full' ? dimensions.flatMap((dimension) => dimension.usedBy) : []);
-  const reloaded = groups.filter((group) => {
-    const found = group.active && groupIn(model, group);
+  const bound = groups.filter((group) => {
+    const found = groupIn(model, group);
     return found && found.capabilities.boundToDimensions && unprocessed.has(found);
   });
+  const frozen = bound.flatMap(({ settings }) =>
+    settings.adopts.filter((each) => each.frozen).map(({ name }) => `"${name}"`),
+  );
+  if (frozen.length > 0) {
+    throw badInput(
+      `ProcessFull of a dimension would empty the frozen ${list(frozen)}. Process it without a type, which updates it.`,
+    );
+  }
+  const reloaded = bound.filter((group) => group.active);
   return { ...factOrder(reloaded, 'Full', model), dimensions: dimensions.map(({ id }) => ({ id, type })) };
 }
 

@@ -1,17 +1,30 @@
 // The two ends of a pass.
-import { sum, unique } from '../common/collections.ts';
-import { badInput } from '../common/failure.ts';
-import { groupLabel } from '../common/text.ts';
+import { groupBy, sum, unique } from '../common/collections.ts';
+import { badInput, Failure } from '../common/failure.ts';
+import { groupLabel, list, sameName } from '../common/text.ts';
 import { parseInstant } from '../config/dates.ts';
+import type { Model } from '../olap/olap.ts';
 import { lockDatabase, nextEpoch } from '../warehouse/control/epoch.ts';
-import { noteOutcome, readGroups } from '../warehouse/control/groups.ts';
-import { epochOfRun, log, logPassEnd, logPassStart, prune, type Run } from '../warehouse/control/logs.ts';
+import { readLedgers } from '../warehouse/control/group-ledger.ts';
+import { type InstalledGroup, noteOutcome, readGroups } from '../warehouse/control/groups.ts';
+import { readInstallation } from '../warehouse/control/installation.ts';
+import { isNamed, readListedGroups } from '../warehouse/control/listed.ts';
+import {
+  epochOfRun,
+  lastAbandonedEpoch,
+  log,
+  logPassEnd,
+  logPassStart,
+  prune,
+  type Run,
+} from '../warehouse/control/logs.ts';
 import { dropBatches } from '../warehouse/control/seal.ts';
-import { compactStale } from '../warehouse/control/stale.ts';
+import { compactStale, keysWithStale } from '../warehouse/control/stale.ts';
+import type { Db } from '../warehouse/db.ts';
 import type { DatabaseResult, Pass, PassInput } from '../workflows/messages.ts';
 import { fence } from './commit/view.ts';
 import { answerClaimed, takeUpRequests } from './requests.ts';
-import { installedGroups, selectGroups } from './selection.ts';
+import { installedGroups, namesOf, selectGroups } from './selection.ts';
 import { databaseIn, type Services } from './services.ts';
 
 /** Temporal allows a workflow 2,000 pending children. */
@@ -54,18 +67,23 @@ export async function beginPass(services: Services, order: PassOrder): Promise<O
     // A repeated attempt keeps its run's epoch, even if that is no longer the current one.
     const taken = await epochOfRun(tx, runId);
     if (taken !== undefined) return taken;
+    // A new keeper may have given out the turn before it could read the pause.
+    if ((await readInstallation(tx, database))?.paused) throw new Failure('Superseded', `"${database}" is paused.`);
     const quirks = input.audit ? {} : ledger.state.quirks;
     const next = await nextEpoch(tx, database, { ...ledger, state: { ...ledger.state, quirks } });
     await logPassStart(tx, order, next);
     return next;
   });
-  const pass = { database, epoch, workflowId, asOf, audit: input.audit, confirmDrop: input.confirmDrop };
+  const { audit, confirmDrop } = input;
+  const pass = { database, epoch, workflowId, asOf, now: order.now, audit, confirmDrop };
   await fence(services, pass);
   const model = await services.olap(database).readModel();
   const selected = order.serves === 'requests' ? { groups: [], warnings: [] } : selectGroups(installed, model, input);
   const { keys, refusals, state } = await takeUpRequests(services, pass, { installed, model }, order.serves !== 'none');
   const own = selected.groups.filter((group) => order.only?.includes(groupLabel(group)) ?? true);
-  const groups = unique([...own, ...installed.filter((group) => group.active && keys.has(group.key))]);
+  const unfinished = order.serves === 'requests' ? await findUnfinished(services.warehouse, database, installed) : [];
+  const owed = installed.filter((group) => group.active && (keys.has(group.key) || unfinished.includes(group.key)));
+  const groups = unique([...own, ...owed]);
   const ordered = Object.values(state.ordered);
   return {
     pass,
@@ -74,11 +92,43 @@ export async function beginPass(services: Services, order: PassOrder): Promise<O
       label: groupLabel(group),
       staged: Boolean(group.settings.staging),
     })),
-    owing: ordered.length + state.reindex.length > 0,
+    owing: ordered.length + state.reindex.length + state.reload.length > 0,
     together: ordered.includes('Full'),
-    warnings: selected.warnings,
+    warnings: [...selected.warnings, ...(await findStrayListed(services.warehouse, installed, model))],
     refusals,
   };
+}
+
+/** Keys of the groups that a terminated pass left with rows to load or check, and that no pass has planned since. */
+async function findUnfinished(db: Db, database: string, installed: InstalledGroup[]): Promise<string[]> {
+  const abandoned = await lastAbandonedEpoch(db, database);
+  if (abandoned === undefined) return [];
+  const stale = await keysWithStale(db);
+  const ledgers = await readLedgers(
+    db,
+    installed.map((group) => group.key),
+  );
+  return [...ledgers.values()]
+    .filter(({ planned }) => (planned?.epoch ?? 0) <= abandoned)
+    .filter(({ key, units, unverified }) => stale.has(key) || units.length + unverified.length > 0)
+    .map(({ key }) => key);
+}
+
+/** Rows of listed_partition that name this database, and none of its listed groups. */
+async function findStrayListed(db: Db, installed: InstalledGroup[], model: Model): Promise<string[]> {
+  const listed = installed
+    .filter(({ settings }) => settings.partitions.kind === 'listed')
+    .map((each) => namesOf(each, model));
+  if (listed.length === 0) return [];
+  const strays = (await readListedGroups(db)).filter(
+    (typed) =>
+      listed[0]!.database.some((name) => sameName(name, typed.database)) &&
+      !listed.some((names) => isNamed(names, typed)),
+  );
+  const names = list(strays.map((each) => `"${groupLabel(each)}"`));
+  return strays.length > 0
+    ? [`Rows of listed_partition name ${names}, which is no listed measure group. Nothing loads them.`]
+    : [];
 }
 
 /** Ends the epoch, so that no late attempt can write; answers requests; and clears up. Safe to repeat. */
@@ -99,12 +149,16 @@ export async function finishPass(
       byLabel.has(each.group) ? [{ ...each, installed: byLabel.get(each.group)! }] : [],
     );
     const failed = results.filter((each) => each.problem);
-    await noteOutcome(
-      tx,
-      results.filter((each) => !each.problem).map((each) => each.installed.key),
-      undefined,
-    );
-    for (const { installed: group, problem } of failed) await noteOutcome(tx, [group.key], problem!.message);
+    // A group whose dimension has failed is not up to date either.
+    const errorOf = ({ problem, installed: { key } }: (typeof results)[number]): string | undefined =>
+      problem?.message ?? ledger.state.groupsFailed[key];
+    for (const [error, alike] of groupBy(results, errorOf)) {
+      await noteOutcome(
+        tx,
+        alike.map((each) => each.installed.key),
+        error,
+      );
+    }
     await log(tx, order, [
       ...failed.map((each) => ({
         group: each.installed,
@@ -125,10 +179,7 @@ export async function finishPass(
       rowsLoaded,
       message: problem?.message,
     });
-    await compactStale(
-      tx,
-      installed.map((group) => group.key),
-    );
+    await compactStale(tx);
     // A write in doubt may still be reading a copy. The next pass fences it, and drops that copy too.
     if (!ledger.session) await dropBatches(tx, database);
     await prune(tx);

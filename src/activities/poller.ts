@@ -8,8 +8,9 @@ import { EXIT_CODES } from '../common/failure.ts';
 import { findNamed, fold, sameName, suggest } from '../common/text.ts';
 import { readGroups } from '../warehouse/control/groups.ts';
 import { ensureInstalled } from '../warehouse/control/migrations.ts';
-import { answerRequests, openRequests } from '../warehouse/control/requests.ts';
-import { startKeeper, wakeKeeper } from '../workflows/keeper-client.ts';
+import { answerRequests, openRequests, readdressRequests } from '../warehouse/control/requests.ts';
+import { signalKeeper, startKeeper, wakeKeeper } from '../workflows/keeper-client.ts';
+import { resolveDatabaseName } from './owner.ts';
 import type { Services } from './services.ts';
 import type { Temporal } from './turns.ts';
 
@@ -25,20 +26,27 @@ export async function watchRequests(
   const { warehouse, config } = services;
   let announced = new Set<string>();
   let complaint: string | undefined;
-  let checked = false;
+  let [greeted, checked] = [false, false];
 
   async function poll(remind: boolean): Promise<void> {
     if (remind || !checked) {
-      for (const { name } of config.databases) await startKeeper(client, taskQueue, name);
+      // The first signal makes a keeper that an earlier release left idle put its pause on record.
+      for (const { name } of config.databases) {
+        await (greeted ? startKeeper(client, taskQueue, name) : signalKeeper(client, taskQueue, name, 'greet'));
+      }
+      greeted = true;
       await ensureInstalled(warehouse);
       checked = true;
     }
     const open = await openRequests(warehouse);
     const news = open.filter(({ id, scope, signal }) => remind || (!scope && !signal && !announced.has(id)));
-    for (const [name, requests] of groupBy(news, (request) => fold(request.database))) {
+    for (const [typed, requests] of groupBy(news, (request) => fold(request.database))) {
+      const name = await resolveDatabaseName(services, typed);
       const database = findNamed(config.databases, name);
+      const ids = requests.map(({ id }) => id);
+      if (name !== typed) await warehouse.transaction((tx) => readdressRequests(tx, ids, name));
       if (database) await wakeKeeper(client, taskQueue, database.name);
-      else await refuseUnlessInstalled(requests);
+      else if (name === typed) await refuseUnlessInstalled(requests);
     }
     announced = new Set(open.map((request) => request.id));
   }

@@ -74,7 +74,7 @@ async function previewDatabase(
     const group = groupLabel(each);
     try {
       const subject = await readSubject(services, each);
-      const draft = await draftPlan(services, subject, { ...input, asOf, quirks, dry: true });
+      const draft = await draftPlan(services, subject, { ...input, asOf, now: Date.now(), quirks, dry: true });
       ledgers.set(each.key, draft.ledger);
       warnings.push(...draft.warnings.map((warning) => `${group}: ${warning}`));
       return {
@@ -97,10 +97,12 @@ async function previewDatabase(
   );
   const view = { model, members, database: { ...stored, state: { ...stored.state, dimensionsFailed: {} } } };
   const keys = [...ledgers.keys()].filter((key) => members.has(key));
-  const work = await nextWork(services.warehouse, view, { ready: keys, arrived: keys });
+  const work = await nextWork(services.warehouse, view, { ready: keys, arrived: keys }, input);
+  warnings.push(...work.dimensions.flatMap(({ name, heldBack }) => (heldBack ? `Dimension ${name}: ${heldBack}` : [])));
+  work.dimensions = work.dimensions.filter((each) => !each.heldBack);
   // A large load is sent in several Batches. They are shown as one, since each is built on the commit before it.
   const units = [...members].flatMap(([key, { ledger }]) => ledger.units.map(({ id }) => ({ key, id })));
-  const batch = script ? assemble(view, { ...work, units }, quirks.schemaOrder) : undefined;
+  const batch = script ? assemble(view, { ...work, units }, quirks) : undefined;
   return {
     database,
     asOf: new Date(asOf).toISOString(),

@@ -27,10 +27,12 @@ import {
   type GroupResult,
   objectTypeOf,
   type Pass,
+  type Problem,
   type ProcessRequest,
 } from '../workflows/messages.ts';
 import { type Catalogue, type Order, orderFor } from './orders.ts';
-import { databasesFor } from './selection.ts';
+import { ensureOwner, resolveDatabaseName } from './owner.ts';
+import { databasesFor, namesOf } from './selection.ts';
 import type { Services } from './services.ts';
 
 /** Names are checked by the pass that takes it up, which answers an unknown one with code 2. */
@@ -40,8 +42,10 @@ export async function fileRequest(
 ): Promise<{ id: string; database: string }> {
   const objectType = objectTypeOf(request.objectType);
   const group = objectType === 'measure group' ? request.objectName : request.measureGroup;
+  const typed = objectType === 'database' ? (request.database ?? request.objectName) : request.database;
+  if (typed) await ensureInstalled(services.warehouse);
   const databases = databasesFor(services.config, {
-    database: objectType === 'database' ? (request.database ?? request.objectName) : request.database,
+    database: typed && (await resolveDatabaseName(services, typed)),
     cube: objectType === 'cube' ? request.objectName : request.cube,
     measureGroups: group ? [group] : undefined,
   });
@@ -52,8 +56,10 @@ export async function fileRequest(
   return filed;
 }
 
-export async function fileRequests({ warehouse }: Services, requests: Request[]): Promise<void> {
+export async function fileRequests(services: Services, requests: Request[]): Promise<void> {
+  const { warehouse } = services;
   await ensureInstalled(warehouse);
+  for (const database of unique(requests.map((each) => each.database))) await ensureOwner(services, database);
   await warehouse.transaction((tx) => insertRequests(tx, requests));
 }
 
@@ -72,7 +78,7 @@ export async function takeUpRequests(
   const catalogue: Catalogue = {
     model,
     groups: installed,
-    listedRows: (group) => readListed(warehouse, group),
+    listedRows: (group) => readListed(warehouse, namesOf(group, model)),
     calendarOf: async ({ settings }) => (settings.table ? (await openSource(warehouse, settings)).calendar : undefined),
   };
   // Equal requests are worked out once.
@@ -84,11 +90,7 @@ export async function takeUpRequests(
     if (!orders.has(text)) orders.set(text, await orderFor({ id, ...request }, catalogue).catch(refusalOf));
     const order = orders.get(text)!;
     if ('returnCode' in order) refused.push({ id, ...order });
-    else
-      claims.push({
-        id,
-        scope: { groups: order.groups.map((each) => each.key), dimensions: order.dimensions.map((each) => each.id) },
-      });
+    else claims.push({ id, scope: scopeOf(order) });
   }
   const accepted = [...orders.values()].filter((order) => 'groups' in order);
   const state = await inEpoch(warehouse, pass, async (tx, ledger) => {
@@ -100,6 +102,7 @@ export async function takeUpRequests(
       if (!model.dimensions.some((each) => each.id === id)) delete ledger.state.ordered[id];
     }
     ledger.state.reindex = unique([...ledger.state.reindex, ...accepted.flatMap((order) => order.reindex)]);
+    ledger.state.reload = unique([...ledger.state.reload, ...accepted.flatMap((order) => order.reload ?? [])]);
     await saveDatabaseLedger(tx, pass.database, ledger);
     await markStale(
       tx,
@@ -111,6 +114,15 @@ export async function takeUpRequests(
   });
   const keys = new Set([...claims, ...open].flatMap(({ scope }) => scope?.groups ?? []));
   return { keys, refusals: unique(refused.map((each) => each.message)).slice(0, 10), state };
+}
+
+function scopeOf({ groups, dimensions, reload, note }: Order): Scope {
+  return {
+    groups: groups.map((each) => each.key),
+    dimensions: dimensions.map((each) => each.id),
+    others: reload,
+    note,
+  };
 }
 
 function refusalOf(error: unknown): Answer {
@@ -130,21 +142,48 @@ export async function answerClaimed(
   const answers = (await openRequests(tx, result.database)).flatMap(({ id, scope, signal }) => {
     if (!scope && (!neverBegan || (signal && result.problem?.kind !== 'BadInput'))) return [];
     const own = (scope?.groups ?? []).flatMap((key) => groups.get(key) ?? []);
-    const failedDimension = scope?.dimensions.map((each) => state.dimensionsFailed[each]).find(Boolean);
-    const problem =
-      own.find((each) => each.problem)?.problem ??
-      (failedDimension ? { kind: 'Failed' as const, message: failedDimension } : result.problem);
+    const problem = scope ? problemIn(scope, own, result, state) : result.problem;
     if (signal && isTransient(problem?.kind)) return [];
     if (problem) return [{ id, returnCode: EXIT_CODES[problem.kind], message: problem.message }];
     if (own.some((each) => each.unfinished === 'backlog')) return [];
-    const loaded = `${count(
-      sum(own, (each) => each.rowsLoaded),
-      'row',
-    )} loaded`;
-    const dimensions = scope!.dimensions.length > 0 ? `${count(scope!.dimensions.length, 'dimension')} processed` : '';
-    return [
-      { id, returnCode: 0, message: `Done: ${[dimensions, own.length > 0 && loaded].filter(Boolean).join(', ')}.` },
-    ];
+    return [{ id, returnCode: 0, message: describeDone(scope!, own) }];
   });
   await answerRequests(tx, answers);
+}
+
+/** Only what befell the request's own objects, or stopped the whole pass. */
+function problemIn(
+  scope: Scope,
+  own: GroupResult[],
+  { problem }: DatabaseResult,
+  state: DatabaseState,
+): Problem | undefined {
+  const failures = [
+    ...scope.dimensions.map((id) => state.dimensionsFailed[id]),
+    ...[...scope.groups, ...(scope.others ?? [])].map((group) => state.groupsFailed[group]),
+  ];
+  const message = failures.find(Boolean);
+  const found =
+    own.find((each) => each.problem)?.problem ?? (message ? { kind: 'Failed' as const, message } : undefined);
+  if (found || (problem && !problem.partial)) return found ?? problem;
+  const missing = scope.groups.length - own.length;
+  if (missing === 0) return undefined;
+  const what = `${count(missing, 'measure group')} of the request ${missing === 1 ? 'was' : 'were'}`;
+  return {
+    kind: 'BadInput',
+    message: `${what} made inactive or removed before a pass had refreshed it. Set is_active, and ask again.`,
+  };
+}
+
+function describeDone({ dimensions, others = [], note }: Scope, own: GroupResult[]): string {
+  const done = [
+    dimensions.length > 0 && `${count(dimensions.length, 'dimension')} processed`,
+    own.length > 0 &&
+      `${count(
+        sum(own, (each) => each.rowsLoaded),
+        'row',
+      )} loaded`,
+    others.length > 0 && `${count(others.length, 'measure group')} outside the config processed`,
+  ];
+  return `Done: ${done.filter(Boolean).join(', ')}.${note ? ` ${note}` : ''}`;
 }

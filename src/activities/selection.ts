@@ -5,8 +5,10 @@ import { findNamed, groupLabel, sameName, suggest } from '../common/text.ts';
 import type { Config, GroupRef } from '../config/settings.ts';
 import type { Group, Model } from '../olap/olap.ts';
 import { type InstalledGroup, readGroups } from '../warehouse/control/groups.ts';
+import type { GroupNames } from '../warehouse/control/listed.ts';
 import { ensureInstalled } from '../warehouse/control/migrations.ts';
 import type { PassInput } from '../workflows/messages.ts';
+import { ensureOwner } from './owner.ts';
 import { databaseIn, type Services } from './services.ts';
 
 export function groupIn(model: Model, { cube, name }: Omit<GroupRef, 'database'>): Group | undefined {
@@ -14,6 +16,20 @@ export function groupIn(model: Model, { cube, name }: Omit<GroupRef, 'database'>
   const cubeId = findNamed(cubes, cube)?.id;
   const groups = model.groups.filter((group) => group.cubeId === cubeId);
   return findNamed(groups, name);
+}
+
+/** The config's spelling, and each name and ID on the server that leads to this group and no other. */
+export function namesOf(typed: GroupRef, model: Model): GroupNames {
+  const group = groupIn(model, typed);
+  const leadHere = (part: 'cube' | 'name', spellings: (string | undefined)[]): string[] =>
+    spellings.filter(
+      (each): each is string => each !== undefined && groupIn(model, { ...typed, [part]: each }) === group,
+    );
+  return {
+    database: [typed.database, model.name, model.id],
+    cube: leadHere('cube', [typed.cube, group?.cube, group?.cubeId]),
+    name: leadHere('name', [typed.name, group?.name, group?.id]),
+  };
 }
 
 /** Tells the server's measure groups apart, and survives a rename. */
@@ -31,8 +47,10 @@ export function databasesFor(config: Config, input: PassInput): string[] {
   return (holding.length > 0 ? holding : config.databases).map((database) => database.name);
 }
 
-export async function installedGroups({ warehouse }: Services, database: string): Promise<InstalledGroup[]> {
+export async function installedGroups(services: Services, database: string): Promise<InstalledGroup[]> {
+  const { warehouse } = services;
   await ensureInstalled(warehouse);
+  await ensureOwner(services, database);
   const groups = await readGroups(warehouse, database);
   if (groups.length > 0) return groups;
   throw badInput(`The control tables have no measure group of database "${database}". Run "cubekeeper apply".`);

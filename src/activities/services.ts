@@ -11,6 +11,8 @@ export interface Limits {
   batchRows: number;
   /** About how many rows an audit compares before it lets other passes in. */
   auditRows: number;
+  /** How long the committed definitions may take to read while our transaction is open. */
+  lookMs: number;
 }
 
 /** The connections that a config names. Secrets stay in here: workflows carry only names. */
@@ -18,6 +20,8 @@ export interface Services {
   config: Config;
   warehouse: Warehouse;
   limits: Limits;
+  /** Unset for a command that does not reach Temporal. */
+  queue?: { namespace: string; taskQueue: string };
   olap(database: string): Olap;
   close(): Promise<void>;
 }
@@ -36,7 +40,7 @@ export async function openServices(config: Config, shared?: Warehouse): Promise<
   return {
     config,
     warehouse,
-    limits: { batchRows: 1_000_000, auditRows: 200_000_000 },
+    limits: { batchRows: 1_000_000, auditRows: 200_000_000, lookMs: 300_000 },
     olap: (database) => servers.get(databaseIn(config, database))!,
     close: async () => (shared ? undefined : warehouse.close()),
   };

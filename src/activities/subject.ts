@@ -9,18 +9,23 @@ import { newestOf } from '../planning/ownership.ts';
 import type { ObservedPartition } from '../planning/plan.ts';
 import { readLedger } from '../warehouse/control/group-ledger.ts';
 import { type InstalledGroup, readGroup } from '../warehouse/control/groups.ts';
-import { readStale, type StoredMark } from '../warehouse/control/stale.ts';
+import type { GroupNames } from '../warehouse/control/listed.ts';
+import { readStale, type StaleMark, type StoredMark } from '../warehouse/control/stale.ts';
 import type { Db } from '../warehouse/db.ts';
 import { openSource, type Source } from '../warehouse/source.ts';
+import { summedColumns } from './check/measures.ts';
+import { namesOf } from './selection.ts';
 import type { Services } from './services.ts';
 
 export interface Subject {
   installed: InstalledGroup;
   ledger: GroupLedger;
-  marks: StoredMark[];
+  marks: StaleMark[];
   group: Group;
   /** Unset for listed partitions. */
   source?: Source;
+  /** What rows of listed_partition may call it. */
+  names(this: void): Promise<GroupNames>;
 }
 
 export async function installedGroup({ warehouse }: Services, key: string): Promise<InstalledGroup> {
@@ -32,25 +37,42 @@ export async function installedGroup({ warehouse }: Services, key: string): Prom
 /** Each group's source as of one pass, whose steps would otherwise all read the catalog again. */
 const sources = new WeakMap<Services, Map<string, { version: string; source?: Source }>>();
 
-export async function readSubject(services: Services, installed: InstalledGroup, epoch?: number): Promise<Subject> {
+export async function readSubject(
+  services: Services,
+  installed: InstalledGroup,
+  epoch?: number,
+): Promise<Subject & { marks: StoredMark[] }> {
   const { warehouse } = services;
   // The ledger comes first: a commit after this read makes the plan's compare-and-set fail.
   const ledger = await readLedger(warehouse, installed.key);
   const marks = await readStale(warehouse, installed.key);
   const group = await services.olap(installed.database).readGroup(installed.cube, installed.name);
+  const source = await sourceInPass(services, installed, group, epoch);
+  const names = async (): Promise<GroupNames> =>
+    namesOf(installed, await services.olap(installed.database).knownModel());
+  return { installed, ledger, marks, group, source, names };
+}
+
+export async function sourceInPass(
+  services: Services,
+  installed: InstalledGroup,
+  group: Group,
+  epoch: number | undefined,
+): Promise<Source | undefined> {
   const known = sources.get(services) ?? sources.set(services, new Map()).get(services)!;
   const version = digest([epoch, installed.settings, group.measures]);
   let entry = known.get(installed.key);
   if (epoch === undefined || entry?.version !== version) {
-    entry = { version, source: await sourceFor(warehouse, installed.settings, group) };
+    entry = { version, source: await sourceFor(services.warehouse, installed.settings, group) };
     known.set(installed.key, entry);
   }
-  return { installed, ledger, marks, group, source: entry.source };
+  return entry.source;
 }
 
 export async function sourceFor(db: Db, settings: GroupSettings, group: Group): Promise<Source | undefined> {
   if (settings.partitions.kind === 'listed') return undefined;
-  return openSource(db, settings, { netting: uncorrectable(settings, group).length > 0 });
+  const netting = uncorrectable(settings, group).length > 0;
+  return openSource(db, settings, { netting, summed: summedColumns(group) });
 }
 
 /** A reversal undoes a sum of signed values, and nothing else. */

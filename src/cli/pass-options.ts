@@ -26,7 +26,7 @@ export function addPassOptions(command: Command): Command {
   return addSelectionOptions(command)
     .option('--as-of <time>', "take this as the present, in the database's time zone unless it has an offset")
     .option('--audit', 'compare every period with the table, however old')
-    .option('--confirm-drop', 'let retention drop far more than usual');
+    .option('--confirm-drop', 'let far more rows leave the cube than usual, or partitions expire or merge early');
 }
 
 export function passInput(config: Config, { database, cube, group, asOf, audit, confirmDrop }: PassOptions): PassInput {

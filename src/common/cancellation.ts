@@ -22,3 +22,23 @@ export async function interruptible<T>(call: () => Promise<T>, stop: () => unkno
     signal?.removeEventListener('abort', stop);
   }
 }
+
+/** Gives `undefined` if the time runs out first. */
+export async function within<T>(
+  ms: number,
+  outer: AbortSignal | undefined,
+  work: (signal: AbortSignal) => Promise<T>,
+): Promise<T | undefined> {
+  const deadline = new AbortController();
+  const timer = setTimeout(() => deadline.abort(), ms);
+  const signal = outer ? AbortSignal.any([outer, deadline.signal]) : deadline.signal;
+  try {
+    return await withCancellation(signal, () => work(signal));
+  } catch (error) {
+    outer?.throwIfAborted();
+    if (deadline.signal.aborted) return undefined;
+    throw error;
+  } finally {
+    clearTimeout(timer);
+  }
+}

@@ -100,7 +100,8 @@ function checkGrains({ grain, recent = {}, key }: RollingPartitions, report: Rep
   }
 }
 
-function checkForeignPartitions({ settings: { replaces, ignores, adopts } }: GroupConfig, report: Report): void {
+function checkForeignPartitions({ settings }: GroupConfig, report: Report): void {
+  const { replaces, ignores, adopts, partitions } = settings;
   const fates = new Map<string, string>();
   for (const [key, names] of Object.entries({ replaces, ignores, adopts: adopts.map(({ name }) => name) })) {
     for (const [i, name] of names.entries()) {
@@ -108,7 +109,11 @@ function checkForeignPartitions({ settings: { replaces, ignores, adopts } }: Gro
       fates.set(fold(name), key);
     }
   }
-  for (const [i, { from = -Infinity, to = Infinity }] of adopts.entries()) {
+  for (const [i, { from = -Infinity, to = Infinity, frozen }] of adopts.entries()) {
+    if (frozen && partitions.kind !== 'rolling') {
+      report(['adopts', i, 'frozen'], 'needs partitions by date, to keep its range apart. List it under ignores.');
+    } else if (frozen && to === Infinity)
+      report(['adopts', i], 'is frozen and has no end, so no new row would load. Set to.');
     if (from >= to) report(['adopts', i], 'ends before it starts. Expected from to be earlier than to.');
   }
 }

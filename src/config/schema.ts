@@ -98,6 +98,7 @@ const rollingGroup = mapping({
       name: partition,
       from: scalar('a date', (value) => parseWall(value)).optional(),
       to: scalar('a date', (value) => parseWall(value, true)).optional(),
+      frozen: flag.optional(),
     }),
   ),
 });

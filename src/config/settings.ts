@@ -91,6 +91,6 @@ export interface GroupSettings {
   verify: boolean;
   replaces: string[];
   ignores: string[];
-  /** Half-open, as ticks of the database's wall clock. A missing bound is open. */
-  adopts: { name: string; from?: number; to?: number }[];
+  /** Half-open, as ticks of the database's wall clock. A missing bound is open. A `frozen` one is never processed. */
+  adopts: { name: string; from?: number; to?: number; frozen?: boolean }[];
 }

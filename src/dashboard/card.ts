@@ -4,7 +4,7 @@ import { count } from '../common/text.ts';
 import { type Html, html } from './html.ts';
 import type { GroupStatus, Status } from './status.ts';
 import { type Bar, barsOf, labelsOf } from './strip.ts';
-import { ago, backlogOf } from './words.ts';
+import { ago, backlogOf, describeProven } from './words.ts';
 
 const MOST_BARS = { card: 125, tile: 24 };
 /** The share of a card's strip that one character of a label takes. The style sheet sizes them to match. */
@@ -35,6 +35,7 @@ export function card(group: GroupStatus, status: Status, crowded: boolean): Html
       </dl>
     </header>
     ${bars.length > 0 && html`${strip(bars)}<svg class="axis" aria-hidden="true">${labels}</svg>`}
+    <p class="proven">${describeProven(group, status)}</p>
     ${group.lastError && html`<p class="message failing">${group.lastError}</p>`}
     ${group.warnings.map((warning) => html`<p class="message warning">${warning}</p>`)}
   </article>`;
@@ -50,7 +51,7 @@ export function tile(group: GroupStatus, status: Status): Html {
   return html`<article class="group tile ${group.state}">
     <h3 title="${placeOf(group, status)} · ${group.name}">${group.name} <small>${placeOf(group, status)}</small></h3>
     ${strip(barsOf(group.partitions, MOST_BARS.tile))}
-    <p>${facts.join(' · ')}</p>
+    <p title="${describeProven(group, status)}">${facts.join(' · ')}</p>
   </article>`;
 }
 

@@ -6,7 +6,7 @@ import { type Range, UNDATED } from '../planning/ranges.ts';
 import { sizeWarnings } from '../planning/sizing.ts';
 import type { InstalledGroup } from '../warehouse/control/groups.ts';
 import { plainMessage, plainName } from './plain.ts';
-import type { GroupState, GroupStatus, PartitionState, PartitionStatus } from './status.ts';
+import type { GroupState, GroupStatus, PartitionState, PartitionStatus, Proven } from './status.ts';
 
 export interface Backlog {
   rows?: number;
@@ -19,7 +19,7 @@ const byName = new Intl.Collator('en', { numeric: true }).compare;
 
 export function groupStatus(group: InstalledGroup, ledger: GroupLedger, backlog: Backlog): GroupStatus {
   const { kind } = group.settings.partitions;
-  const error = group.lastError ?? ledger.difference;
+  const error = group.foundDifference ?? group.lastError ?? ledger.difference?.message;
   const warnings = [
     ...(ledger.planned?.warnings ?? []),
     ledger.planned?.verdict?.warning,
@@ -36,8 +36,21 @@ export function groupStatus(group: InstalledGroup, ledger: GroupLedger, backlog:
     lastError: error && plainMessage(error),
     rows: sum(ledger.records, (record) => record.rows),
     backlog: backlog.rows,
+    proven: provenIn(ledger),
     warnings: unique(warnings.flatMap((warning) => (warning ? [plainMessage(warning)] : []))),
     partitions: partitionsOf(ledger, kind === 'rolling'),
+  };
+}
+
+function provenIn({ proof = {} }: GroupLedger): Proven {
+  const time = (ms: number | undefined): string | undefined =>
+    ms === undefined ? undefined : new Date(ms).toISOString();
+  return {
+    measures: proof.totals?.measures.map(plainName) ?? [],
+    totalsAt: time(proof.totals?.at),
+    rowCountAt: time(proof.countedAt),
+    everyPeriodAt: time(proof.comparedAt),
+    limit: proof.unproven && plainMessage(proof.unproven),
   };
 }
 

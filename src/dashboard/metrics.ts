@@ -48,6 +48,16 @@ export function metricsOf(status: Status | undefined): string {
     ofGroups('active', 'Whether passes refresh the group.', (each) => each.state !== 'inactive'),
     ofGroups('failing', 'Whether the group is active and has an error.', (each) => each.state === 'failing'),
     ofGroups('last_success_timestamp_seconds', 'When it was last refreshed.', (each) => seconds(each.lastSuccess) ?? 0),
+    ofGroups(
+      'totals_proven_timestamp_seconds',
+      "When the cube's totals were last proven.",
+      (each) => seconds(each.proven.totalsAt) ?? 0,
+    ),
+    ofGroups(
+      'compared_timestamp_seconds',
+      'When every period was last compared.',
+      (each) => seconds(each.proven.everyPeriodAt) ?? 0,
+    ),
     ofGroups('rows', 'Rows loaded into the cube.', (each) => each.rows),
     ofGroups('backlog_rows', 'Rows in staging.', (each) => each.backlog),
     ofGroups('warnings', 'Warnings about the group.', (each) => each.warnings.length),

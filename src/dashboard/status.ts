@@ -37,8 +37,22 @@ export interface GroupStatus {
   rows: number;
   /** Rows in staging, up to `MOST_BACKLOG`. Unset without a staging table, or when it cannot be counted. */
   backlog?: number;
+  proven: Proven;
   warnings: string[];
   partitions: PartitionStatus[];
+}
+
+/** When the cube was last shown to equal the table, and in what. */
+export interface Proven {
+  /** These measures' totals equalled those of the rows loaded. */
+  measures: string[];
+  totalsAt?: string;
+  /** The rows loaded were as many as the whole table's. */
+  rowCountAt?: string;
+  /** Every period was compared with the table. */
+  everyPeriodAt?: string;
+  /** What the last check could not show. */
+  limit?: string;
 }
 
 export const MOST_BACKLOG = 1_000_000;

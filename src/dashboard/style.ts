@@ -55,6 +55,7 @@ rect:hover { fill: var(--text); }
 .axis { height: 1.4rem; fill: var(--dim); font-size: min(0.85rem, 1.15cqw); }
 .crowded .axis { font-size: min(0.85rem, 1.6cqw); }
 
+.proven { margin-top: 0.3rem; color: var(--dim); font-size: 0.85rem; overflow-wrap: anywhere; }
 .message { margin-top: 0.5rem; padding: 0.45rem 0.8rem; border-radius: 0.35rem; overflow-wrap: anywhere; overflow: hidden; background: color-mix(in srgb, var(--tone) 14%, transparent); color: color-mix(in srgb, var(--tone) 55%, white); }
 .notice { margin: 0; font-size: 1.15rem; }
 

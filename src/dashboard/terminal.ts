@@ -1,7 +1,7 @@
 import { count, groupLabel } from '../common/text.ts';
 import type { GroupStatus, Status } from './status.ts';
 import { type Bar, barsOf, labelsOf, worst } from './strip.ts';
-import { ago, backlogOf, headlineOf, noticesOf, outcomeOf } from './words.ts';
+import { ago, backlogOf, describeProven, headlineOf, noticesOf, outcomeOf } from './words.ts';
 
 const BLOCKS = '▁▂▃▄▅▆▇█';
 const MARKS = { pending: '░', failed: 'X' };
@@ -33,6 +33,7 @@ function drawGroup(group: GroupStatus, status: Status, width: number): string[] 
   const details = [
     facts.join(', '),
     ...(bars.length > 0 ? [drawBars(bars, width), drawLabels(bars, width)] : []),
+    describeProven(group, status),
     ...(group.lastError ? [`Error: ${group.lastError}`] : []),
     ...group.warnings.map((warning) => `Warning: ${warning}`),
   ];

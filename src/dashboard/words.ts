@@ -1,5 +1,5 @@
 // The phrases that the terminal and the page share.
-import { count } from '../common/text.ts';
+import { count, list } from '../common/text.ts';
 import { DAY, HOUR, MINUTE } from '../planning/ranges.ts';
 import { type GroupStatus, MOST_BACKLOG, type PassStatus, type Status } from './status.ts';
 
@@ -17,6 +17,17 @@ export function ago(time: string | undefined, { readAt }: Status): string {
 export function backlogOf({ backlog }: GroupStatus): string | undefined {
   if (backlog === undefined) return undefined;
   return backlog.toLocaleString('en') + (backlog >= MOST_BACKLOG ? '+' : '');
+}
+
+export function describeProven({ proven }: GroupStatus, status: Status): string {
+  const parts = [
+    proven.totalsAt && `the totals of ${list(proven.measures, 3)} ${ago(proven.totalsAt, status)}`,
+    proven.rowCountAt && `the table's row count ${ago(proven.rowCountAt, status)}`,
+    proven.everyPeriodAt && `every period ${ago(proven.everyPeriodAt, status)}`,
+  ].filter(Boolean);
+  return [parts.length > 0 ? `Proven: ${parts.join('; ')}.` : 'Nothing is proven yet.', proven.limit]
+    .filter(Boolean)
+    .join(' ');
 }
 
 export function outcomeOf({ status, commits, rowsLoaded }: PassStatus): string {

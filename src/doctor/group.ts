@@ -1,5 +1,6 @@
 // The checks of one measure group. They read definitions, catalogs and the ledger, and write nothing.
-import { ownershipOf } from '../activities/draft.ts';
+import { findCheckedMeasures } from '../activities/check/measures.ts';
+import { ownershipOf } from '../activities/groundwork.ts';
 import { uncorrectable } from '../activities/subject.ts';
 import { count, groupLabel, list } from '../common/text.ts';
 import type { GroupConfig, GroupSettings } from '../config/settings.ts';
@@ -7,7 +8,7 @@ import type { Group, Olap } from '../olap/olap.ts';
 import { ensureBucketsFit, ensureWithinLimit } from '../planning/guards.ts';
 import { grainsOf } from '../planning/layout.ts';
 import type { Db } from '../warehouse/db.ts';
-import { openSource } from '../warehouse/source.ts';
+import { openSource, type Source } from '../warehouse/source.ts';
 import { carriedColumns } from '../warehouse/staging.ts';
 import { resolveColumn, resolveTable, tableLabel } from '../warehouse/tables.ts';
 import { checkIndex } from './indexes.ts';
@@ -67,7 +68,7 @@ export async function checkGroup(config: GroupConfig, olap: Olap | undefined, db
   } else if (partitions.kind === 'rolling') report.skip(['index'], 'the table');
 
   if (!group) {
-    report.skip(['edition', 'partitions', ...(staging ? ['row count'] : [])], "the group's definition");
+    report.skip(['edition', 'partitions', 'totals'], "the group's definition");
     return report.checks;
   }
   await report.attempt(
@@ -75,7 +76,7 @@ export async function checkGroup(config: GroupConfig, olap: Olap | undefined, db
     () => checkEdition(settings, group),
     (finding) => finding,
   );
-  if (staging) report.add('row count', checkRowCount(settings, group));
+  report.add('totals', checkTotals(settings, group, source));
   if (!source) report.skip(['partitions'], 'the table');
   else {
     await report.attempt(
@@ -106,14 +107,18 @@ function checkEdition({ partitions }: GroupSettings, { capabilities: { partition
   );
 }
 
-function checkRowCount({ verify }: GroupSettings, { measures }: Group): Finding {
-  const counts = measures.filter(({ aggregate }) => aggregate === 'Rows');
-  const usable = counts.find(({ comparable }) => comparable);
-  const risk = "so no append is checked against the table's row count";
+function checkTotals({ verify }: GroupSettings, group: Group, source: Source | undefined): Finding {
+  const checked = findCheckedMeasures(group, source?.outputColumns).map(({ name }) => `"${name}"`);
+  const risk = "so no commit is checked against the cube's totals";
   if (!verify) return warning(`verify is false, ${risk}. Remove it.`);
-  if (usable) return passed(`"${usable.name}" checks each append.`);
-  if (counts.length === 0) return warning(`No measure counts rows, ${risk}. Add one with the usage "Count of rows".`);
-  const names = list(counts.map(({ name }) => `"${name}"`));
+  if (checked.length > 0) return passed(`Each commit is checked by ${list(checked, 3)}.`);
+  const obstacles = group.measures.filter(({ aggregate }) => aggregate === 'Rows' || aggregate === 'Sum');
+  if (obstacles.length === 0)
+    return warning(`No measure counts rows or sums, ${risk}. Add one with the usage "Count of rows".`);
+  const names = list(
+    obstacles.map(({ name }) => `"${name}"`),
+    3,
+  );
   return warning(
     `A script, an expression or a default member may change ${names}, ${risk}. Keep a schedule under audit.`,
   );

@@ -18,6 +18,7 @@ export function connectOlap(server: ServerConfig, database: string): Olap {
   });
   return {
     readModel: async () => (await detected.cached()).readModel(),
+    knownModel: async () => (await detected.cached()).knownModel(),
     readGroup: async (cube, name) => (await detected.cached()).readGroup(cube, name),
     openSession: async () => (await detected.cached()).openSession(),
     totals: async (group, measures) => (await detected.cached()).totals(group, measures),

@@ -4,6 +4,8 @@ import type { Drop, ObservedPartition, Put } from '../planning/plan.ts';
 /** One database on one server. Everything outside this folder sees Analysis Services through it. */
 export interface Olap {
   readModel(): Promise<Model>;
+  /** As it was last read, for what seldom changes, such as names. */
+  knownModel(): Promise<Model>;
   /** By name or ID. The requests it takes do not grow with the number of groups. */
   readGroup(cube: string, name: string): Promise<Group>;
   openSession(): Promise<Session>;
@@ -19,7 +21,11 @@ export interface Session {
   fence(sessionId: string): Promise<void>;
   /** Whether the account may see the list of sessions, without which `fence` has no proof. */
   listsSessions(): Promise<boolean>;
-  /** One transaction. Only a `Refusal` says that the server answered; after any other error the outcome is unknown. */
+  /** Opens an explicit transaction. What is sent then keeps its locks, unseen by others, until `commit`. */
+  begin(): Promise<void>;
+  commit(): Promise<void>;
+  rollBack(): Promise<void>;
+  /** All or nothing. Only a `Refusal` says that the server answered; after any other error the outcome is unknown. */
   send(model: Model, changes: Changes): Promise<{ warnings: string[] }>;
   /** Cancels whatever is still running in it, and ends it. Never throws. */
   close(): Promise<void>;
@@ -39,6 +45,8 @@ interface Capabilities {
   merge: boolean;
   /** Whether a dimension's update can drop this group's indexes, and its ProcessFull unprocess the partitions. */
   boundToDimensions: boolean;
+  /** Whether processing reads rows into it. A linked, calculated or DirectQuery one holds none of its own. */
+  loads: boolean;
 }
 
 export interface Group {
@@ -49,8 +57,18 @@ export interface Group {
   partitions: ObservedPartition[];
   measures: Measure[];
   capabilities: Capabilities;
+  /** Its materialized reference dimensions. */
+  links: Link[];
   /** Unset where the model does not say. */
   facts?: Facts;
+}
+
+/** A partition keeps the link from an intermediate dimension's members to a reference dimension as it was at its load. */
+export interface Link {
+  /** The reference dimension's ID in the cube. */
+  dimension: string;
+  /** The intermediate dimension's columns that hold the link. Unset where that cannot be told. */
+  sources?: SourceTable[];
 }
 
 /** What the model says of the rows behind a group, from which a config is drafted. */
@@ -77,6 +95,8 @@ export interface Measure {
   column?: string;
   /** False where the cube's total need not equal the column's: expressions, scripts, default members. */
   comparable: boolean;
+  /** Such as Integer or Single, where the model says. */
+  dataType?: string;
 }
 
 /** The columns of one warehouse table or named query. */

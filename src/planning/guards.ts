@@ -2,9 +2,10 @@ import { sum } from '../common/collections.ts';
 import { badInput, Failure } from '../common/failure.ts';
 import { count, fold, list } from '../common/text.ts';
 import type { Layout } from './layout.ts';
+import { CONFIRM } from './loss.ts';
 import type { Piece } from './ownership.ts';
 import type { ObservedPartition, Unit } from './plan.ts';
-import { DAY, FIRST_DATE } from './ranges.ts';
+import { DAY, END, FIRST_DATE } from './ranges.ts';
 
 /** In one measure group. Every command on a database slows down with its number of partitions. */
 const MAX_PARTITIONS = 10_000;
@@ -23,8 +24,27 @@ export function ensureUsualExpiry(pieces: Piece[], layout: Layout, settingsChang
   throw new Failure(
     'Failed',
     `retention would drop the rows of ${count(losing.length, 'partition')} (${list(losing.map((piece) => piece.name))}), ` +
-      `far more than usual. Check the retention setting and the clock. If it is right, run ` +
-      `"cubekeeper refresh --confirm-drop", or start masterRefresh with {"confirmDrop": true}.`,
+      `far more than usual. Check the retention setting and the clock. If it is right, ${CONFIRM}`,
+  );
+}
+
+/** Refuses a pass as of a time to come, if it would drop or merge what the present keeps. */
+export function ensureNothingEarly(pieces: Piece[], ahead: Layout, present: Layout): void {
+  const expiresEarly = ({ mark }: Piece): boolean =>
+    mark.adopted
+      ? present.keepFrom < mark.to && mark.to <= ahead.keepFrom
+      : Math.max(mark.from, present.keepFrom) < Math.min(mark.to, ahead.keepFrom);
+  const mergesEarly = ({ mark }: Piece): boolean => {
+    if (mark.adopted || mark.to === END || mark.from < ahead.keepFrom) return false;
+    const { label } = ahead.slotAt(mark.from);
+    return label !== mark.label && label !== present.slotAt(mark.from).label;
+  };
+  const early = pieces.filter((piece) => expiresEarly(piece) || mergesEarly(piece)).map((piece) => piece.name);
+  if (early.length === 0) return;
+  throw new Failure(
+    'Failed',
+    `the pass is as of a time to come, and would drop or merge ${count(early.length, 'partition')} early ` +
+      `(${list(early)}). Check the as-of time. If it is right, add --confirm-drop, or {"confirmDrop": true}.`,
   );
 }
 

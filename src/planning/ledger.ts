@@ -11,6 +11,7 @@ import {
   withoutShortcuts,
 } from './plan.ts';
 import { END, type Range } from './ranges.ts';
+import type { Gap } from './readings.ts';
 
 /** A unit that is planned, and not known to be committed. */
 export interface PendingUnit extends Unit {
@@ -38,6 +39,48 @@ export interface Verdict {
   warning?: string;
 }
 
+/** A partition whose contents no exact check of the totals has covered yet. */
+export interface Unverified extends Range {
+  name: string;
+  /** How it first came by them. `assume` is for contents that were not read when they were loaded. */
+  method: Method | 'assume';
+  /** The table was read again after the load, and had not changed. */
+  steady?: boolean;
+  /** A check has asked for its reload, or that reload has been done. */
+  reload?: 'asked' | 'done';
+}
+
+/** A difference between cube and table that no reload has cured. */
+export interface Difference {
+  message: string;
+  /** By measure. Unset in format 1, which kept no measure's name. */
+  gaps?: Record<string, Gap>;
+  /** Each of these events earns the partitions that may hold it one more reload. */
+  retriedAfter?: ('dimension' | 'audit')[];
+}
+
+/** What loaded partitions that are not kept equal to a table add to the cube's totals, while their stamps last. */
+export interface Unmanaged {
+  partitions: Pick<LoadRecord, 'name' | 'stamp'>[];
+  /** By measure, as text. */
+  totals: Record<string, string>;
+}
+
+/** What has been shown to be equal, and when, in milliseconds. */
+export interface Proof {
+  /** The cube's totals equalled those of the rows that were loaded. */
+  totals?: { at: number; measures: string[] };
+  /** The loaded rows were as many as the whole table's. */
+  countedAt?: number;
+  /** Their checksums were the table's in every period. */
+  comparedAt?: number;
+  /** What the last check of the totals could not show, as a sentence. */
+  unproven?: string;
+}
+
+/** How much of the table a plan has accounted for. */
+export type Coverage = 'counted' | 'compared';
+
 /** Stored as JSON, so fields may be added but never change their meaning. */
 export interface GroupLedger {
   key: string;
@@ -45,7 +88,7 @@ export interface GroupLedger {
   records: LoadRecord[];
   units: PendingUnit[];
   /** The last plan, which a repeated attempt returns. */
-  planned?: { epoch: number; round: number; warnings: string[]; verdict?: Verdict };
+  planned?: { epoch: number; round: number; warnings: string[]; verdict?: Verdict; coverage?: Coverage };
   /** Of the pass that made the last plan. */
   tally: Tally;
   /** Digests of the server's partitions, and of the settings, that the units were planned for. */
@@ -54,12 +97,14 @@ export interface GroupLedger {
   asOf?: number;
   /** Where the next audit starts. */
   auditCursor: number;
-  /** An audit has come to the end, and the totals are still to be compared. */
+  /** An audit or a request has compared every period, and the totals are still to be checked. */
   audited?: boolean;
-  /** Commits that no check of the totals has covered yet. */
-  unverified: (Range & { name: string; method: Method; reason: string })[];
-  /** A difference between cube and table that a rebuild did not cure. */
-  difference?: string;
+  unverified: Unverified[];
+  difference?: Difference;
+  unmanaged?: Unmanaged;
+  proof?: Proof;
+  /** The epoch in which stamps last moved under a command of ours, which may hide someone else's processing. */
+  restampedIn?: number;
 }
 
 export const NO_TALLY: Tally = { rowsLoaded: 0, rebuilt: 0, appended: 0, merged: 0, dropped: 0 };
@@ -89,12 +134,14 @@ export function leftovers(ledger: GroupLedger): StaleRange[] {
 export function shortcutGuard(
   ledger: GroupLedger,
   partitions: ObservedPartition[],
+  epoch?: number,
 ): (unit: PendingUnit) => PendingUnit {
   const records = new Map(ledger.records.map((record) => [fold(record.name), record]));
   const observed = new Map(partitions.map((partition) => [fold(partition.name), partition]));
+  const stampsBlurred = epoch !== undefined && ledger.restampedIn === epoch;
   const processed = (name: string): boolean => observed.get(fold(name))?.processed === true;
   const untouched = (name: string): boolean =>
-    processed(name) && records.get(fold(name))?.stamp === observed.get(fold(name))!.stamp;
+    !stampsBlurred && processed(name) && records.get(fold(name))?.stamp === observed.get(fold(name))!.stamp;
   return (unit) => {
     if (unit.sent) return withoutShortcuts(unit, IN_DOUBT);
     const sound =
@@ -119,15 +166,19 @@ export function committed(ledger: GroupLedger, units: PendingUnit[], after: Obse
     stamp: stamps.get(fold(name)) ?? 'missing',
   }));
   const ids = new Set(units.map((unit) => unit.id));
+  const asked = new Map(
+    ledger.unverified.filter((each) => each.reload === 'asked').map((each) => [fold(each.name), each]),
+  );
+  const unverified = puts.map(({ mark: { name, from, to }, method }): Unverified => {
+    const first = asked.get(fold(name));
+    return first ? { name, from, to, method: first.method, reload: 'done' } : { name, from, to, method };
+  });
   const { tally } = ledger;
   return {
     ...ledger,
     records: [...ledger.records.filter((record) => !gone.has(fold(record.name))), ...loaded],
     units: ledger.units.filter((unit) => !ids.has(unit.id)),
-    unverified: [
-      ...ledger.unverified,
-      ...puts.map(({ mark: { name, from, to }, method, reason }) => ({ name, from, to, method, reason })),
-    ],
+    unverified: [...ledger.unverified.filter(({ name }) => !gone.has(fold(name))), ...unverified],
     tally: {
       rowsLoaded: tally.rowsLoaded + sum(puts, rowsToLoad),
       rebuilt: tally.rebuilt + puts.filter((put) => put.method === 'rebuild').length,
@@ -142,14 +193,31 @@ export function committed(ledger: GroupLedger, units: PendingUnit[], after: Obse
  * Moves the stamps of the records that matched the server `before` a command of ours, which changes no rows.
  * Without `after` they become unknown, so that losing that command's answer does not cost a reload.
  */
-export function restamped(ledger: GroupLedger, before: ObservedPartition[], after?: ObservedPartition[]): GroupLedger {
+export function restamped(
+  ledger: GroupLedger,
+  epoch: number,
+  before: ObservedPartition[],
+  after?: ObservedPartition[],
+): GroupLedger {
   const stampsOf = (partitions: ObservedPartition[]): Map<string, string> =>
     new Map(partitions.map((partition) => [fold(partition.name), partition.stamp]));
   const [old, current] = [stampsOf(before), stampsOf(after ?? [])];
-  const records = ledger.records.map((record) => {
+  const follow = <T extends Pick<LoadRecord, 'name' | 'stamp'>>(record: T): T => {
     const name = fold(record.name);
     const matched = record.stamp === null || record.stamp === old.get(name);
     return matched ? { ...record, stamp: current.get(name) ?? null } : record;
-  });
-  return { ...ledger, records };
+  };
+  const moved = [...current].some(([name, stamp]) => old.has(name) && old.get(name) !== stamp);
+  return {
+    ...ledger,
+    records: ledger.records.map(follow),
+    unmanaged: ledger.unmanaged && { ...ledger.unmanaged, partitions: ledger.unmanaged.partitions.map(follow) },
+    restampedIn: moved ? epoch : ledger.restampedIn,
+  };
+}
+
+/** The proof once a plan has been carried out in full, and no difference stands. */
+export function withCoverage({ proof, planned }: GroupLedger, now: number): Proof | undefined {
+  if (!planned?.coverage) return proof;
+  return { ...proof, countedAt: now, ...(planned.coverage === 'compared' && { comparedAt: now }) };
 }

@@ -13,6 +13,7 @@ import {
   type Unit,
 } from './plan.ts';
 import { EVERYTHING } from './ranges.ts';
+import type { Totals } from './totals.ts';
 
 const LISTED = 'listed';
 
@@ -64,8 +65,8 @@ interface Due {
   alone: boolean;
 }
 
-/** The fingerprints of the partition's query, and of its `add_query`. */
-export type Readings = Map<ListedPartition, { total: Fingerprint; added?: Fingerprint }>;
+/** What the partition's query returns, and where it has an `add_query`, the fingerprints of both. */
+export type Readings = Map<ListedPartition, { totals?: Totals; total?: Fingerprint; added?: Fingerprint }>;
 
 const byName = <T extends { name: string }>(items: T[]): Map<string, T> =>
   new Map(items.map((item) => [fold(item.name), item]));
@@ -77,7 +78,7 @@ export function bindingKey({ query = '', table }: Binding = {}): string {
   return table ? `${fold(table.schema)}.${fold(table.name)}` : query.replaceAll('\r', '').trim();
 }
 
-const redefines = (row: ListedPartition, { binding }: BoundPartition): boolean =>
+export const redefines = (row: ListedPartition, { binding }: BoundPartition): boolean =>
   bindingKey(bindingOf(row)) !== bindingKey(binding);
 
 /** The partitions to create or process, and how. */
@@ -128,8 +129,10 @@ export function planListed(input: ListedInput, due: Due[], readings: Readings): 
   );
 
   // Until its check, a load may have read other rows than its record says.
-  const unchecked = byName(input.ledger.unverified);
-  const records = byName(input.ledger.records.filter(({ name }) => !unchecked.has(fold(name))));
+  const unchecked = byName(input.ledger.unverified.filter((each) => !each.steady));
+  const records = byName(
+    input.ledger.records.map((record) => (unchecked.has(fold(record.name)) ? { ...record, measured: false } : record)),
+  );
   const loads = due.map((each) => ({
     due: each,
     unit: { puts: [putFor(each, readings, records)], drops: [], alone: each.alone },
@@ -150,10 +153,10 @@ export function planListed(input: ListedInput, due: Due[], readings: Readings): 
 }
 
 function putFor({ row, partition, type, reason }: Due, readings: Readings, records: Map<string, ListedContents>): Put {
-  const { total, added } = readings.get(row) ?? {};
+  const { totals, total, added } = readings.get(row) ?? {};
   const record = records.get(fold(row.name));
-  const estimate = { rows: type === 'Clear' ? 0 : (row.settings.estimatedRows ?? 0), checksum: '0' };
-  const contents: ListedContents = { ...(total ?? estimate), measured: Boolean(total), appends: 0, appendedRows: 0 };
+  const read = { rows: totals?.rows ?? 0, checksum: '0', ...total, totals, measured: Boolean(total) };
+  const contents: ListedContents = { ...(type === 'Indexes' && record ? record : read), appends: 0, appendedRows: 0 };
   const put: Put = {
     mark: { ...EVERYTHING, name: row.name, label: row.name, axis: LISTED, layout: LISTED },
     query: row.query,

@@ -27,7 +27,7 @@ export interface Outline {
   /** They straddle slots or overlap each other, and must go. */
   misfits: Piece[];
   expired: Piece[];
-  recordOf(piece: Piece): LoadRecord | undefined;
+  recordOf(partition: { name: string }): LoadRecord | undefined;
   /** Why a partition cannot be trusted to hold what the ledger says. */
   problemOf(piece: Piece): string | undefined;
   /** Whole slots. */
@@ -44,15 +44,17 @@ export function outline(situation: Situation, horizon?: number): Outline {
     situation.pieces.filter((piece) => piece.mark.to > layout.keepFrom),
     (piece) => piece.mark,
   );
-  const apart = live.filter((cluster) => cluster.length === 1).flat();
-  const slotAt = slotsAround(apart, layout, horizon);
+  const frozen = new RangeSet(situation.frozen.map((piece) => piece.mark));
+  const apart = live.flatMap((cluster) => (cluster.length === 1 && !frozen.touches(cluster[0]!.mark) ? cluster : []));
+  const standing = [...apart, ...situation.frozen].sort((a, b) => a.mark.from - b.mark.from);
+  const slotAt = slotsAround(standing, layout, horizon);
   const keepFrom = Math.min(layout.keepFrom, slotAt(layout.keepFrom).from);
   const fitting = apart.filter(({ mark }) => mark.from >= keepFrom && contains(slotAt(mark.from), mark));
   const fits = new Set(fitting);
   const misfits = live.flat().filter((piece) => !fits.has(piece));
 
   const byName = new Map(records.map((record) => [fold(record.name), record]));
-  const recordOf = (piece: Piece): LoadRecord | undefined => byName.get(fold(piece.name));
+  const recordOf = ({ name }: { name: string }): LoadRecord | undefined => byName.get(fold(name));
   const reasonAt = reasonFinder(stale.filter((range) => range.reason));
   const loadedBefore = new RangeSet(records);
   const problemOf = (piece: Piece): string | undefined => {
@@ -82,11 +84,10 @@ export function outline(situation: Situation, horizon?: number): Outline {
     ...[...misfits, ...fitting.filter((piece) => problemOf(piece))].map((piece) => piece.mark),
     ...batch.filter((cell) => !held(cell.tick)).map((cell) => point(cell.tick)),
   ];
-  const survey = new RangeSet(
-    new RangeSet(seeds).ranges
-      .filter((range) => range.to > keepFrom)
-      .map((range) => ({ from: slotAt(Math.max(range.from, keepFrom)).from, to: slotAt(range.to - 1).to })),
-  );
+  const slots = new RangeSet(seeds).ranges
+    .filter((range) => range.to > keepFrom)
+    .map((range) => ({ from: slotAt(Math.max(range.from, keepFrom)).from, to: slotAt(range.to - 1).to }));
+  const survey = new RangeSet(slots.flatMap((range) => frozen.gapsIn(range)));
   return { slotAt, keepFrom, fitting, misfits, expired, recordOf, problemOf, survey };
 }
 

@@ -5,7 +5,7 @@ import type { Mark, ObservedPartition } from './plan.ts';
 import { clusters, END, type Range } from './ranges.ts';
 
 export interface Takeover {
-  adopts: (Range & { name: string })[];
+  adopts: (Range & { name: string; frozen?: boolean })[];
   replaces: string[];
   ignores: string[];
 }
@@ -22,6 +22,8 @@ export interface Ownership {
   /** They go when their successors come. */
   replaced: ObservedPartition[];
   ignored: ObservedPartition[];
+  /** They keep their ranges to themselves, and are never altered, processed or dropped. */
+  frozen: Piece[];
 }
 
 export function isOurs(partition: ObservedPartition): partition is Piece {
@@ -62,22 +64,38 @@ export function establishOwnership(partitions: ObservedPartition[], layout: Layo
   );
   const ignores = named(partitions, takeover.ignores);
   const adopts = new Map(takeover.adopts.map((each) => [findNamed(partitions, each.name), each]));
-  const result: Ownership = { pieces: [], replaced: [], ignored: [] };
+  const result: Ownership = { pieces: [], replaced: [], ignored: [], frozen: [] };
   const strangers: ObservedPartition[] = [];
   for (const partition of partitions) {
     const range = adopts.get(partition);
-    if (replaces.has(partition)) result.replaced.push(partition);
-    else if (isOurs(partition)) (partition.mark.axis === layout.axis ? result.pieces : result.replaced).push(partition);
-    else if (range) {
+    const adopted = ({ from, to }: Range): Piece => {
       const { name } = partition;
-      const mark = { ...range, name, axis: layout.axis, layout: layout.id, label: name, adopted: true };
-      result.pieces.push({ ...partition, mark, adopting: true });
-    } else if (ignores.has(partition) || holdsNothing(partition)) result.ignored.push(partition);
+      return {
+        ...partition,
+        mark: { name, from, to, axis: layout.axis, layout: layout.id, label: name, adopted: true },
+      };
+    };
+    if (range?.frozen) result.frozen.push(adopted(range));
+    else if (replaces.has(partition)) result.replaced.push(partition);
+    else if (isOurs(partition)) (partition.mark.axis === layout.axis ? result.pieces : result.replaced).push(partition);
+    else if (range) result.pieces.push({ ...adopted(range), adopting: true });
+    else if (ignores.has(partition) || holdsNothing(partition)) result.ignored.push(partition);
     else strangers.push(partition);
   }
   refuseStrangers(strangers, 'List each under replaces, adopts or ignores in the config, then run apply.');
-  refuseOverlaps(result.pieces.filter((piece) => piece.adopting));
+  refuseOverlaps([...result.frozen, ...result.pieces.filter((piece) => piece.adopting)]);
+  ensureFrozenLoaded(partitions, takeover);
   return result;
+}
+
+/** The table cannot bring back what a frozen partition held. */
+function ensureFrozenLoaded(partitions: ObservedPartition[], { adopts }: Takeover): void {
+  const lost = adopts.find(({ name, frozen }) => frozen && !findNamed(partitions, name)?.processed);
+  if (!lost) return;
+  throw badInput(
+    `the frozen partition "${lost.name}" is missing or unprocessed. Restore the database from a backup, or remove ` +
+      '"frozen" to load what the table has of its range.',
+  );
 }
 
 /** A mistyped range would otherwise have both partitions deleted and their rows reloaded. */

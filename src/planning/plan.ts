@@ -93,6 +93,8 @@ export interface Unit {
   drops: Drop[];
   /** It failed before, so it goes in a Batch of its own. */
   alone: boolean;
+  /** Rows may have left its partitions for others, so it goes in the first Batch. */
+  changed?: boolean;
 }
 
 /** The same end state by rebuilding from history, which is always safe to repeat. */
@@ -111,11 +113,17 @@ export function withoutShortcuts<T extends Unit>(unit: T, reason: string): T {
   };
 }
 
+/** An append or a merge is right only if its partitions hold just what the ledger says. */
+export function dependsOnContents({ puts }: Unit): boolean {
+  return puts.some(({ method }) => method === 'append' || method === 'merge');
+}
+
 export function fuse(units: Unit[]): Unit {
   return {
     puts: units.flatMap((unit) => unit.puts),
     drops: units.flatMap((unit) => unit.drops),
     alone: units.some((unit) => unit.alone),
+    ...(units.some((unit) => unit.changed) && { changed: true }),
   };
 }
 
@@ -137,7 +145,7 @@ export function nextChunk<T extends Unit>(queues: T[][]): T[] {
     let rebuilds = 0;
     for (const unit of queue.filter((each) => !each.alone)) {
       const loads = unit.puts.filter((put) => put.method === 'rebuild');
-      if (loads.length > 0 && (rebuilds >= most || rows >= CHUNK_ROWS)) continue;
+      if (loads.length > 0 && !unit.changed && (rebuilds >= most || rows >= CHUNK_ROWS)) continue;
       chunk.push(unit);
       rebuilds += loads.length;
       rows += sum(loads, rowsToLoad);

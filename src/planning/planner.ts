@@ -42,6 +42,15 @@ interface Case {
   reshaped: boolean;
 }
 
+/** What happens to one slot, or to one partition that must go. */
+interface Change extends Omit<Unit, 'alone'> {
+  range: Range;
+  /** The table has other rows there than the cube. */
+  differs?: boolean;
+  /** It differs without having grown, so some of its rows were deleted, edited or given another date. */
+  lostRows?: boolean;
+}
+
 /** Wanted minus actual, as units, newest first. */
 export function planUnits(input: PlanInput, first: Outline): Unit[] {
   const shape = holdCatchAll(input, first);
@@ -55,19 +64,21 @@ export function planUnits(input: PlanInput, first: Outline): Unit[] {
   const changes = [
     ...casesOf(input, shape, first.survey).map((each) => ({
       ...decide(each, input, shape, nameFor),
+      ...changeIn(each, shape),
       range: each.slot,
     })),
     ...shape.misfits.map(dropping('the layout changed')),
     ...shape.expired.map(dropping('expired')),
   ].filter((change) => change.puts.length + change.drops.length > 0);
-  let units = clusters(changes, (change) => change.range)
+  const clustered = clusters<Change>(changes, (change) => change.range).reverse();
+  let units = withMovedRowsTogether(clustered)
     .map((cluster) => fuse(cluster.map((change) => ({ ...change, alone: failed.touches(change.range) }))))
-    .map(alterInPlace)
-    .reverse();
+    .map(alterInPlace);
 
   const replaced = input.replaced.map(({ name }) => ({ ...EVERYTHING, name, reason: 'replaced' }));
   const dropped = new Set(units.flatMap((unit) => unit.drops.map((drop) => fold(drop.name))));
-  const survivor = input.ignored.length > 0 || input.pieces.some((piece) => !dropped.has(fold(piece.name)));
+  const survivor =
+    input.ignored.length + input.frozen.length > 0 || input.pieces.some((piece) => !dropped.has(fold(piece.name)));
   const loading = units.find((unit) => unit.puts.length > 0);
   if (!survivor && !loading)
     return keepOne(input, shape, fuse([...units, { puts: [], drops: replaced, alone: false }]));
@@ -82,9 +93,25 @@ export function planUnits(input: PlanInput, first: Outline): Unit[] {
   return units.map((unit) => ({ ...unit, drops: [...unit.drops, ...replaced] }));
 }
 
+/** How a slot's rows in the table stand to those that were loaded or sealed. */
+function changeIn({ pieces, cells, batch }: Case, shape: Outline): Pick<Change, 'changed' | 'differs' | 'lostRows'> {
+  const loaded = pieces.flatMap((piece) => (piece.processed ? (shape.recordOf(piece) ?? []) : []));
+  const [actual, expected] = [cells && combine(cells), combine([...loaded, ...batch])];
+  if (!actual || sameFingerprint(actual, expected)) return {};
+  const changed = loaded.length > 0;
+  return { differs: true, changed, lostRows: changed && actual.rows <= expected.rows };
+}
+
+/** A row that left one partition may be in any other that differs. Committed apart, both could hold it. */
+function withMovedRowsTogether(clustered: Change[][]): Change[][] {
+  if (!clustered.flat().some((change) => change.lostRows)) return clustered;
+  const differs = (cluster: Change[]): boolean => cluster.some((change) => change.differs);
+  return [clustered.filter(differs).flat(), ...clustered.filter((cluster) => !differs(cluster))];
+}
+
 /** A misfit hands its name to the slot with its label that it overlaps, which is always in the same unit. */
 function namesFor(input: PlanInput, shape: Outline): (slot: Slot) => string {
-  const fresh = partitionNamer(input.prefix, [...input.pieces, ...input.replaced, ...input.ignored]);
+  const fresh = partitionNamer(input.prefix, [...input.pieces, ...input.replaced, ...input.ignored, ...input.frozen]);
   const spare = new Map(shape.misfits.map((piece) => [piece.mark.label, piece]));
   return (slot) => {
     const heir = spare.get(slot.label);
@@ -109,6 +136,7 @@ function holdCatchAll(input: PlanInput, first: Outline): Outline {
 }
 
 function casesOf(input: PlanInput, shape: Outline, surveyed: RangeSet): Case[] {
+  const frozen = new RangeSet(input.frozen.map((piece) => piece.mark));
   const slots = new Map<number, Slot>();
   const keyOf = (tick: number): number => {
     const slot = shape.slotAt(tick);
@@ -117,7 +145,7 @@ function casesOf(input: PlanInput, shape: Outline, surveyed: RangeSet): Case[] {
   };
   const bySlot = (cells: Cell[]): Map<number, Cell[]> =>
     groupBy(
-      cells.filter((cell) => cell.tick >= shape.keepFrom),
+      cells.filter((cell) => cell.tick >= shape.keepFrom && !frozen.touches(point(cell.tick))),
       (cell) => keyOf(cell.tick),
     );
   const [cells, batch] = [bySlot(input.cells), bySlot(input.batch)];

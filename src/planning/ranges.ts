@@ -51,6 +51,14 @@ export class RangeSet {
     const next = this.ranges[firstEndingAfter(this.ranges, range.from)];
     return next !== undefined && next.from < range.to;
   }
+
+  /** The parts of `whole` that no range covers. */
+  gapsIn(whole: Range): Range[] {
+    const ends = [whole.from, ...this.ranges.map(({ to }) => to)];
+    return ends
+      .map((end, i) => ({ from: Math.max(end, whole.from), to: Math.min(this.ranges[i]?.from ?? END, whole.to) }))
+      .filter(({ from, to }) => from < to);
+  }
 }
 
 export function firstEndingAfter(sorted: Range[], tick: number): number {

@@ -12,16 +12,22 @@ export function ticksOf({ from, to }: Range, calendar: Calendar | undefined): Ra
 /** From where a survey must tell quarter-hours apart, because a slot or a partition has a bound inside a day. */
 export function fineFrom(settings: RollingSettings | undefined, layout: Layout, partitions: Range[]): number {
   if (settings && isIntraday(settings.grain)) return -END;
-  const bounds = partitions
-    .flatMap(({ from, to }) => [from, to])
-    .filter((tick) => Math.abs(tick) < END && tick % DAY !== 0);
+  const recent: Range[] = [];
   if (settings && grainsOf(settings).some(isIntraday)) {
     let from = layout.horizon;
     for (let slot = layout.slotAt(from - 1); slot.period && isIntraday(slot.period.grain) && slot.from < from;) {
       from = slot.from;
       slot = layout.slotAt(from - 1);
     }
-    bounds.push(from);
+    recent.push({ from, to: END });
   }
-  return bounds.reduce((earliest, tick) => Math.min(earliest, floorTo(tick, DAY)), END);
+  return Math.min(firstCutDay(partitions), ...recent.map(({ from }) => floorTo(from, DAY)));
+}
+
+/** The start of the first day that has a bound of these ranges inside it. */
+export function firstCutDay(ranges: Range[]): number {
+  return ranges
+    .flatMap(({ from, to }) => [from, to])
+    .filter((tick) => Math.abs(tick) < END && tick % DAY !== 0)
+    .reduce((earliest, tick) => Math.min(earliest, floorTo(tick, DAY)), END);
 }

@@ -2,7 +2,7 @@ export interface InterceptedRequest {
   method: 'Execute' | 'Discover';
   /** The SOAP envelope. */
   body: string;
-  /** Whether it could change a database. Queries, Cancel and session calls cannot. */
+  /** Whether it could change a database. A Batch and a CommitTransaction can; queries, Cancel and session calls cannot. */
   write: boolean;
 }
 

@@ -31,6 +31,8 @@ const NAMES = [
   'stampsMoveWithDatabase',
   // Building indexes moves LastProcessed.
   'indexingMovesStamp',
+  // BeginTransaction is refused.
+  'refuseTransactions',
 ] as const;
 
 export type Switches = Record<(typeof NAMES)[number], boolean>;

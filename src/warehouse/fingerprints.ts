@@ -15,29 +15,45 @@ export interface SourceTable {
   columns: string[];
 }
 
+/** A query, and the SQL for a hash of the columns that are read from it as `q`. */
+export interface HashedSource {
+  query: string;
+  hash: string;
+}
+
+export interface SourcesFingerprint {
+  digest: string;
+  /** Of each source. */
+  rows: number[];
+}
+
 /** Changes when what a dimension reads does. Unset where that cannot be told. */
-export async function fingerprintOf(db: Db, sources: SourceTable[]): Promise<string | undefined> {
+export async function fingerprintOf(db: Db, sources: SourceTable[]): Promise<SourcesFingerprint | undefined> {
   const parts: Fingerprint[] = [];
-  for (const source of sources) {
-    const part = await ifPossible(fingerprintOne(db, source));
-    if (!part) return undefined;
-    parts.push(part);
+  for (const { query, hash } of (await hashedSources(db, sources)) ?? []) {
+    const statement = overQuery(db.dialect, query, (from) => `SELECT ${totalsOf(db.dialect, hash)} FROM ${from}`);
+    const rows = await ifPossible(db.query<Totals>(raw(statement)));
+    if (!rows) return undefined;
+    parts.push(fingerprintFrom(rows[0]!));
   }
-  return parts.length > 0 ? digest(parts) : undefined;
+  return parts.length > 0 ? { digest: digest(parts), rows: parts.map(({ rows }) => rows) } : undefined;
 }
 
-async function fingerprintOne(db: Db, source: SourceTable): Promise<Fingerprint | undefined> {
-  const query = await queryOf(db, source);
-  if (!query) return undefined;
-  const known = await db.columns(query);
-  const columns = source.columns.map((name) => findColumn(known, name));
-  if (!columns.every((column) => column !== undefined)) return undefined;
-  const totals = totalsOf(db.dialect, rowHash(db.dialect, columns));
-  const [row] = await db.query<Totals>(raw(overQuery(db.dialect, query, (from) => `SELECT ${totals} FROM ${from}`)));
-  return fingerprintFrom(row!);
+/** Unset unless the warehouse has every table and column. */
+export async function hashedSources(db: Db, sources: SourceTable[]): Promise<HashedSource[] | undefined> {
+  const found: HashedSource[] = [];
+  for (const source of sources) {
+    const query = await ifPossible(queryOf(db, source));
+    const known = query && (await ifPossible(db.columns(query)));
+    const columns = known ? source.columns.map((name) => findColumn(known, name)) : [undefined];
+    if (!query || !columns.every((column) => column !== undefined)) return undefined;
+    found.push({ query, hash: rowHash(db.dialect, columns) });
+  }
+  return found;
 }
 
-async function queryOf(db: Db, { table, query }: SourceTable): Promise<string | undefined> {
+/** A table or query of the model, as the warehouse spells it. */
+export async function queryOf(db: Db, { table, query }: Omit<SourceTable, 'columns'>): Promise<string | undefined> {
   if (!table) return query && requoted(db.dialect, query);
   const found = await findTable(db, [...(table.schema ? [table.schema] : []), table.name].map(MSSQL.quote).join('.'));
   return found && `SELECT * FROM ${found.sql}`;

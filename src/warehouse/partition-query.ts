@@ -26,6 +26,8 @@ export interface PartitionQuery {
   text(ranges: Range[], copy?: string): string;
   /** The rows to fingerprint, with `TRACED_BY` and the columns in `hashed`. */
   traced(ranges: Range[], copy?: string): string;
+  /** False where the output mixes dates, and `traced` gives the table's rows in its place. */
+  tracesOutput: boolean;
   hashed: Column[];
 }
 
@@ -82,6 +84,7 @@ export async function openPartitionQuery(db: Db, options: Options): Promise<Part
     appendable: additive && !netting && worksRowByRow(own, table),
     text: (ranges, copy) => fill(own, ranges, copy),
     traced: (ranges, copy) => fill(traced, ranges, copy, tracers),
+    tracesOutput: traceable,
     hashed: change ? [{ ...change, name: TRACED_CHANGE }] : traceable ? columns : table.columns,
   };
 }

@@ -1,17 +1,20 @@
+import { groupBy, unique } from '../common/collections.ts';
 import { badInput } from '../common/failure.ts';
 import type { GroupSettings } from '../config/settings.ts';
 import type { Calendar } from '../planning/calendar.ts';
-import type { Cell } from '../planning/fingerprint.ts';
-import type { Range } from '../planning/ranges.ts';
+import { type Cell, combine, type Fingerprint } from '../planning/fingerprint.ts';
+import { firstEndingAfter, type Range } from '../planning/ranges.ts';
+import { firstCutDay } from '../planning/resolution.ts';
+import type { Totals } from '../planning/totals.ts';
 import { axisOf } from './choose-axis.ts';
 import type { Column, Db } from './db.ts';
 import { nettingOf } from './netting.ts';
 import { openOwnFingerprint } from './own-fingerprint.ts';
 import { openPartitionQuery } from './partition-query.ts';
 import { carriedColumns, countStaged } from './staging.ts';
-import { type Sums, sumsOf } from './sums.ts';
+import { isNumeric, totalRanges } from './sums.ts';
 import { surveyCells } from './survey.ts';
-import { resolveColumn, resolveTable, type Table, tableLabel } from './tables.ts';
+import { findColumn, resolveTable, type Table, tableLabel } from './tables.ts';
 
 /** The warehouse's side of one measure group. */
 export interface Source {
@@ -31,17 +34,28 @@ export interface Source {
    * that mixes dates, as DISTINCT or a window does. Then they count the table's rows.
    */
   survey(ranges: Range[], fineFrom: number, copy?: string): Promise<Cell[]>;
-  /** The totals of the query's output, over partitions with these ranges. */
-  sums(ranges: Range[], columns: string[]): Promise<Sums>;
+  /** Whether `survey` reads the query's output, so that its cells have totals. */
+  surveysOutput: boolean;
+  /** A survey without checksums or totals. */
+  countCells(ranges: Range[], fineFrom: number): Promise<Cell[]>;
+  /** The rows that a survey would count, together and in each of these disjoint ranges. */
+  count(ranges: Range[]): Promise<number>;
+  countEach(ranges: Range[]): Promise<number[]>;
+  /** The totals of the query's output over partitions with these ranges, together and in each. */
+  total(ranges: Range[]): Promise<Totals>;
+  totalEach(ranges: Range[]): Promise<Totals[]>;
   stagedRows(): Promise<number>;
 }
 
-/** Checks the settings against the warehouse. With `netting`, queries cancel each reversal against its original. */
-export async function openSource(
-  db: Db,
-  settings: GroupSettings,
-  options: { netting?: boolean } = {},
-): Promise<Source> {
+interface SourceOptions {
+  /** Queries cancel each reversal against its original. */
+  netting?: boolean;
+  /** The columns that totals hold, of those that the query returns as numbers. */
+  summed?: string[];
+}
+
+/** Checks the settings against the warehouse. */
+export async function openSource(db: Db, settings: GroupSettings, options: SourceOptions = {}): Promise<Source> {
   if (!settings.table) throw badInput('The measure group has no table. Set table, such as dbo.Orders.');
   const table = await resolveTable(db, settings.table);
   const staging = settings.staging ? await resolveTable(db, settings.staging) : undefined;
@@ -50,6 +64,19 @@ export async function openSource(
   const netting = settings.corrections && nettingOf(db.dialect, table, settings.corrections, axis.column);
   const query = await openPartitionQuery(db, { axis, table, settings, netting: options.netting ? netting : undefined });
   const sign = settings.fingerprint ? await openOwnFingerprint(db, axis, table, settings.fingerprint) : undefined;
+  const summed = unique((options.summed ?? []).flatMap((name) => findColumn(query.columns, name) ?? [])).filter(
+    isNumeric,
+  );
+  const count = (ranges: Range[], fineFrom: number, columns?: Column[]): Promise<Cell[]> =>
+    surveyCells(db, axis, { ranges, fineFrom, hashed: [], summed: columns }, (some) => query.traced(some));
+  const surveyEach = async (ranges: Range[], columns?: Column[]): Promise<Fingerprint[]> => {
+    const sorted = ranges.toSorted((a, b) => a.from - b.from);
+    const cells = groupBy(
+      await count(ranges, firstCutDay(ranges), columns),
+      ({ tick }) => sorted[firstEndingAfter(sorted, tick)],
+    );
+    return ranges.map((range) => combine(cells.get(range) ?? []));
+  };
 
   return {
     table,
@@ -61,13 +88,26 @@ export async function openSource(
     appendable: query.appendable && !sign,
     batchQueryFor: (copy, range) => query.text([range], copy),
     async survey(ranges, fineFrom, copy) {
-      const hashed = sign ? [] : query.hashed;
-      const cells = await surveyCells(db, axis, { ranges, fineFrom, hashed }, (some) => query.traced(some, copy));
+      const wanted = {
+        ranges,
+        fineFrom,
+        hashed: sign ? [] : query.hashed,
+        summed: query.tracesOutput ? summed : undefined,
+      };
+      const cells = await surveyCells(db, axis, wanted, (some) => query.traced(some, copy));
       return sign ? sign(cells) : cells;
     },
-    async sums(ranges, names) {
-      const columns = names.map((name) => resolveColumn(query.columns, name, `the query of ${tableLabel(table)}`));
-      return sumsOf(db, query, ranges, columns);
+    surveysOutput: query.tracesOutput,
+    countCells: count,
+    count: async (ranges) =>
+      (await totalRanges(db, { additive: true, text: (some) => query.traced(some) }, ranges, [])).rows,
+    countEach: async (ranges) => (await surveyEach(ranges)).map(({ rows }) => rows),
+    total: (ranges) => totalRanges(db, query, ranges, summed),
+    async totalEach(ranges) {
+      if (query.tracesOutput) return (await surveyEach(ranges, summed)).map(({ totals }) => totals!);
+      const each: Totals[] = [];
+      for (const range of ranges) each.push(await totalRanges(db, query, [range], summed));
+      return each;
     },
     stagedRows: async () => (staging ? countStaged(db, staging) : 0),
   };

@@ -1,41 +1,62 @@
+// Row counts and sums of a query's output.
 import { chunks } from '../common/collections.ts';
+import { fold } from '../common/text.ts';
 import { type Range, RangeSet } from '../planning/ranges.ts';
+import { addTotals, type Totals } from '../planning/totals.ts';
 import type { Column, Db } from './db.ts';
 import type { PartitionQuery } from './partition-query.ts';
 import { overQuery } from './query-text.ts';
 import { raw } from './sql.ts';
-import { MOST_RANGES } from './survey.ts';
 
-export interface Sums {
-  rows: number;
-  sums: number[];
+/** With many more terms in a filter, optimisers give up on indexes. */
+export const MOST_RANGES = 50;
+
+/** A row with `row_count`, and the items of `sumItems`. */
+export type SumsRow = Record<string, string | number | null>;
+
+export const isNumeric = ({ kind }: Column): boolean => kind === 'integer' || kind === 'decimal' || kind === 'float';
+
+/** A column of `q`, exact where the column is, and wide enough not to overflow. */
+export function summable({ dialect }: Db, { name, kind, type }: Column): string {
+  const value = `q.${dialect.quote(name)}`;
+  if (type.endsWith('money')) return `CAST(${value} AS decimal(38, 4))`;
+  if (kind === 'decimal') return value;
+  if (kind === 'integer') return `CAST(${value} AS ${/big|huge|8/.test(type) ? 'decimal(38, 0)' : 'bigint'})`;
+  return `CAST(${value} AS double precision)`;
+}
+
+/** For a select list: each value's sum, and the sum of its absolute values. */
+export function sumItems(values: string[]): string[] {
+  return values.flatMap((value, i) => [
+    `CAST(SUM(${value}) AS double precision) AS s${i}`,
+    `CAST(SUM(ABS(${value})) AS double precision) AS a${i}`,
+  ]);
+}
+
+export function readTotals(row: SumsRow, columns: Column[]): Totals {
+  const text = (item: string): string => String(Number(row[item]));
+  return {
+    rows: Number(row.row_count),
+    sums: Object.fromEntries(columns.map(({ name }, i) => [fold(name), [text(`s${i}`), text(`a${i}`)]])),
+  };
+}
+
+export async function totalQuery(db: Db, query: string, columns: Column[]): Promise<Totals> {
+  const items = [`${db.dialect.countAll} AS row_count`, ...sumItems(columns.map((column) => summable(db, column)))];
+  const statement = overQuery(db.dialect, query, (from) => `SELECT ${items.join(', ')} FROM ${from}`);
+  return readTotals((await db.query<SumsRow>(raw(statement)))[0]!, columns);
 }
 
 /** What partitions with these ranges hold together. */
-export async function sumsOf(
+export async function totalRanges(
   db: Db,
   query: Pick<PartitionQuery, 'additive' | 'text'>,
   ranges: Range[],
   columns: Column[],
-): Promise<Sums> {
-  const items = [
-    `${db.dialect.countAll} AS n`,
-    ...columns.map((column, i) => `CAST(SUM(${summable(db, column)}) AS double precision) AS s${i}`),
-  ];
-  const total: Sums = { rows: 0, sums: columns.map(() => 0) };
+): Promise<Totals> {
+  const parts: Totals[] = [];
   for (const some of query.additive ? chunks(new RangeSet(ranges).ranges, MOST_RANGES) : chunks(ranges, 1)) {
-    const statement = overQuery(db.dialect, query.text(some), (from) => `SELECT ${items.join(', ')} FROM ${from}`);
-    const [row] = await db.query<Record<string, string | number | null>>(raw(statement));
-    total.rows += Number(row!.n);
-    total.sums = total.sums.map((sum, i) => sum + Number(row![`s${i}`]));
+    parts.push(await totalQuery(db, query.text(some), columns));
   }
-  return total;
-}
-
-/** Exact where the column is, and wide enough not to overflow. */
-function summable(db: Db, { name, kind }: Column): string {
-  const value = `q.${db.dialect.quote(name)}`;
-  if (kind === 'decimal') return value;
-  if (kind === 'integer') return `CAST(${value} AS decimal(38, 0))`;
-  return kind === 'boolean' ? `CAST(CAST(${value} AS int) AS bigint)` : `CAST(${value} AS double precision)`;
+  return addTotals(parts);
 }

@@ -1,5 +1,5 @@
 import { groupBy } from '../common/collections.ts';
-import { type Cell, combine } from '../planning/fingerprint.ts';
+import { type Cell, combine, type Fingerprint } from '../planning/fingerprint.ts';
 import { DAY, END, floorTo, point, type Range, RangeSet, UNDATED } from '../planning/ranges.ts';
 import type { Axis } from './axis.ts';
 import type { Column, Db } from './db.ts';
@@ -7,32 +7,43 @@ import { TRACED_BY } from './partition-query.ts';
 import { overQuery } from './query-text.ts';
 import { fingerprintFrom, rowHash, type Totals, totalsOf } from './row-hash.ts';
 import { raw } from './sql.ts';
+import { MOST_RANGES, readTotals, sumItems, summable, type SumsRow } from './sums.ts';
 
-/** With many more terms in a filter, optimisers give up on indexes. */
-export const MOST_RANGES = 50;
+interface Survey {
+  ranges: Range[];
+  fineFrom: number;
+  hashed: Column[];
+  /** Unset where the rows are not the query's output, and so have no totals. */
+  summed?: Column[];
+}
 
 /** One grouped query. `rowsOf` gives a traced query, and a cell without rows is left out. */
 export async function surveyCells(
   db: Db,
   axis: Axis,
-  { ranges, fineFrom, hashed }: { ranges: Range[]; fineFrom: number; hashed: Column[] },
+  { ranges, fineFrom, hashed, summed }: Survey,
   rowsOf: (ranges: Range[]) => string,
 ): Promise<Cell[]> {
   const wanted = new RangeSet(ranges);
   if (wanted.ranges.length === 0) return [];
   const cell = axis.cell(`q.${TRACED_BY}`, firstFineTick(axis, wanted.ranges, fineFrom));
+  const values = (summed ?? []).map((column, i) => `${summable(db, column)} AS v${i}`);
+  const inner = [`${cell} AS cell`, `${rowHash(db.dialect, hashed)} AS row_hash`, ...values];
+  const outer = ['cell', totalsOf(db.dialect, 'row_hash'), ...sumItems(values.map((_, i) => `v${i}`))];
   const statement = overQuery(
     db.dialect,
     // No index serves buckets, and each term of their filter would hash every row again.
     rowsOf(bridged(wanted.ranges, axis.calendar ? MOST_RANGES : 1)),
-    (from) =>
-      `SELECT cell, ${totalsOf(db.dialect, 'row_hash')} ` +
-      `FROM (SELECT ${cell} AS cell, ${rowHash(db.dialect, hashed)} AS row_hash FROM ${from}) AS hashed GROUP BY cell`,
+    (from) => `SELECT ${outer.join(', ')} FROM (SELECT ${inner.join(', ')} FROM ${from}) AS hashed GROUP BY cell`,
   );
-  const rows = await db.query<Totals & { cell: string | null }>(raw(statement));
+  const rows = await db.query<Totals & SumsRow & { cell: string | null }>(raw(statement));
+  const read = (row: Totals & SumsRow): Fingerprint => ({
+    ...fingerprintFrom(row),
+    ...(summed && { totals: readTotals(row, summed) }),
+  });
   return [...groupBy(rows, (row) => axis.tickOf(row.cell))]
     .filter(([tick]) => wanted.touches(point(tick)))
-    .map(([tick, parts]) => ({ tick, ...combine(parts.map(fingerprintFrom)) }))
+    .map(([tick, parts]) => ({ tick, ...combine(parts.map(read)) }))
     .sort((a, b) => a.tick - b.tick);
 }
 

@@ -81,7 +81,8 @@ export async function fanOut(
       [owing, left] = [false, report.left];
       Object.assign(result, { commits: report.commits, dimensions: report.dimensions });
       result.warnings = unique([...result.warnings, ...report.warnings]).slice(0, 50);
-      if (report.failures.length > 0) result.problem = { kind: 'Failed', message: report.failures.join('\n') };
+      if (report.failures.length > 0)
+        result.problem = { kind: 'Failed', message: report.failures.join('\n'), partial: true };
       const told = Object.entries(report.outcomes).filter(([key]) => waiting.delete(key));
       await Promise.all(told.map(([key, value]) => tell(running.get(key)!, outcome, value)));
     }

@@ -1,12 +1,16 @@
 // How everything outside a workflow reaches a keeper, starting it if need be.
-import type { Client, WorkflowStartOptions } from '@temporalio/client';
-import { keeperId } from './messages.ts';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { type Client, WorkflowFailedError, WorkflowNotFoundError, type WorkflowStartOptions } from '@temporalio/client';
+import { badInput } from '../common/failure.ts';
+import { keeperId, type KeeperStatus } from './messages.ts';
+
+const PAUSE_PATIENCE_MS = 5000;
 
 export async function signalKeeper(
   client: Client,
   taskQueue: string,
   database: string,
-  signal: 'wake' | 'askForTurn' | 'pause' | 'resume' | 'reprocess',
+  signal: 'wake' | 'greet' | 'askForTurn' | 'pause' | 'resume' | 'reprocess',
   ...signalArgs: unknown[]
 ): Promise<void> {
   await client.workflow.signalWithStart('databaseKeeper', {
@@ -14,6 +18,51 @@ export async function signalKeeper(
     signal,
     signalArgs,
   });
+}
+
+/**
+ * Pauses or resumes, and says whether that is on record in the control tables. If no worker answers in time, the signal
+ * waits for one. A worker's refusal of the name is thrown.
+ */
+export async function setPaused(
+  client: Client,
+  taskQueue: string,
+  database: string,
+  paused: boolean,
+): Promise<boolean> {
+  await signalKeeper(client, taskQueue, database, paused ? 'pause' : 'resume');
+  const keeper = client.workflow.getHandle(keeperId(taskQueue, database));
+  for (const deadline = Date.now() + PAUSE_PATIENCE_MS; Date.now() < deadline; await sleep(50)) {
+    const status = await client
+      .withDeadline(deadline, () => keeper.query<KeeperStatus>('status'))
+      .catch(() => undefined);
+    if (status?.pauseStored) return true;
+    if ((await keeper.describe()).status.name === 'FAILED') await keeper.result().catch(rethrowCause);
+  }
+  return false;
+}
+
+function rethrowCause(error: unknown): never {
+  let cause = error;
+  while (cause instanceof Error && cause.cause) cause = cause.cause;
+  throw error instanceof WorkflowFailedError ? badInput((cause as Error).message) : error;
+}
+
+/** Whether a worker has ever taken this name for a database's. */
+export async function hasKeeper(client: Client, taskQueue: string, database: string): Promise<boolean> {
+  try {
+    const keeper = client.workflow.getHandle(keeperId(taskQueue, database));
+    const { events } = await keeper.fetchHistory();
+    const taken = events!.some(
+      (event) =>
+        event.workflowTaskCompletedEventAttributes ??
+        event.workflowExecutionStartedEventAttributes?.continuedExecutionRunId,
+    );
+    return taken && !events!.at(-1)!.workflowExecutionFailedEventAttributes;
+  } catch (error) {
+    if (error instanceof WorkflowNotFoundError) return false;
+    throw error;
+  }
 }
 
 /** Makes the keeper start a pass for the requests that are open. */

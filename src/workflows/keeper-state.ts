@@ -9,6 +9,8 @@ import { readReprocess } from './typed-input.ts';
 export interface KeeperState extends Incidents {
   database: string;
   paused: boolean;
+  /** How `paused` stands to the control tables. A new keeper has not read them, and a signal may not have reached them. */
+  pauseRecord: 'unread' | 'unsaved' | 'stored';
   /** Workflow IDs. */
   holder?: string;
   waiting: string[];
@@ -33,6 +35,7 @@ const LONGEST_RECOVERY = 10;
 export function initialState(given: Partial<KeeperState> & { database: string }): KeeperState {
   return {
     paused: false,
+    pauseRecord: given.paused ? 'unsaved' : 'unread',
     waiting: [],
     inbox: [],
     inboxBytes: 0,
@@ -47,6 +50,10 @@ export function initialState(given: Partial<KeeperState> & { database: string })
 
 export function note(state: KeeperState, message: string): void {
   state.notes = [`${new Date().toISOString().slice(0, 19)}Z ${message}`, ...state.notes].slice(0, MOST_NOTES);
+}
+
+export function acceptPause(state: KeeperState, paused: boolean): void {
+  Object.assign(state, { paused, pauseRecord: 'unsaved' });
 }
 
 /** `freshId` is for a signal without an ID, so that filing it twice does no harm. */

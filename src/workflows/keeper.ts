@@ -5,6 +5,7 @@ import {
   isCancellation,
   ParentClosePolicy,
   ChildWorkflowCancellationType,
+  patched,
   setDefaultSignalHandler,
   setHandler,
   startChild,
@@ -13,6 +14,7 @@ import {
 import { clip, suggest } from '../common/text.ts';
 import { showLines } from './details.ts';
 import {
+  acceptPause,
   acceptRelease,
   acceptReprocess,
   describeKeeper,
@@ -24,8 +26,8 @@ import {
 import { masterRefresh } from './master.ts';
 import type { Pace, Release } from './messages.ts';
 import { failureOf, problemOf } from './problems.ts';
-import { brief, local } from './profiles.ts';
-import { askForTurn, pause, release, reprocess, resume, status, tell, turn, wake } from './signals.ts';
+import { brief, local, once } from './profiles.ts';
+import { askForTurn, greet, pause, release, reprocess, resume, status, tell, turn, wake } from './signals.ts';
 
 const GATHER_MS = 1500;
 const LONGEST_GATHER_MS = 10_000;
@@ -57,6 +59,8 @@ class Keeper {
   private untold: string[] = [];
   private fileAt = 0;
   private alertAt = 0;
+  private syncAt = 0;
+  private pauseSignals = 0;
   private gather = { until: 0, latest: 0 };
   private watchAt = 0;
   private watched = 0;
@@ -67,8 +71,9 @@ class Keeper {
   ) {
     const handlers = new Map<string, (input: never) => unknown>([
       [reprocess.name, (typed) => acceptReprocess(state, typed, `${workflowInfo().runId}-${this.signals}`)],
-      [pause.name, () => (state.paused = true)],
-      [resume.name, () => (state.paused = false)],
+      [pause.name, () => this.setPaused(true)],
+      [resume.name, () => this.setPaused(false)],
+      [greet.name, () => (this.syncAt = 0)],
       [wake.name, () => this.wake()],
       [askForTurn.name, (workflowId) => this.enqueue(workflowId)],
       [release.name, (sent?: Release) => Array.isArray(sent?.refusals) && acceptRelease(state, sent, pace.recoveryMs)],
@@ -84,7 +89,11 @@ class Keeper {
     setDefaultSignalHandler(handle);
     // These make the Temporal UI offer the names.
     for (const name of handlers.keys()) setHandler(defineSignal<[unknown]>(name), (input) => handle(name, input));
-    setHandler(status, () => ({ text: describeKeeper(state).join('\n'), paused: state.paused }));
+    setHandler(status, () => ({
+      text: describeKeeper(state).join('\n'),
+      paused: state.paused,
+      pauseStored: state.pauseRecord === 'stored',
+    }));
   }
 
   /** Does the next thing that is due, or waits for one. */
@@ -93,6 +102,8 @@ class Keeper {
     showLines(describeKeeper(state));
     const free = !state.holder && !state.paused;
     const due = (time?: number): boolean => time !== undefined && time <= Date.now();
+    const unsynced = state.pauseRecord !== 'stored' && patched('stored-pause');
+    if (unsynced && due(this.syncAt)) return this.syncPause();
     if (state.inbox.length > 0 && due(this.fileAt)) {
       await this.file();
       // An endless stream of signals must not hold up the turns.
@@ -106,6 +117,7 @@ class Keeper {
     if (state.holder && due(this.watchAt)) return this.watch(state.holder);
 
     const times = [
+      unsynced && this.syncAt,
       state.holder && this.watchAt,
       state.inbox.length > 0 && this.fileAt,
       state.outbox.length > 0 && this.alertAt,
@@ -116,6 +128,27 @@ class Keeper {
     const seen = this.signals;
     const signalled = (): boolean => this.signals !== seen;
     await (next === Infinity ? condition(signalled) : condition(signalled, Math.max(1, next - Date.now())));
+  }
+
+  private setPaused(paused: boolean): void {
+    acceptPause(this.state, paused);
+    this.pauseSignals++;
+    this.syncAt = 0;
+  }
+
+  /** Stores the last signal, or reads what an earlier keeper stored. While that fails, each pass reads it for itself. */
+  private async syncPause(): Promise<void> {
+    const { state, pauseSignals } = this;
+    this.syncAt = Date.now() + this.pace.heartbeatMs / 3;
+    try {
+      const paused = await once(this.pace).syncPause(
+        state.database,
+        state.pauseRecord === 'unsaved' ? state.paused : null,
+      );
+      if (this.pauseSignals === pauseSignals) Object.assign(state, { paused, pauseRecord: 'stored' });
+    } catch (error) {
+      if (isCancellation(error)) throw error;
+    }
   }
 
   /** Moves signals to the request table. While that is out of reach, they stay here. */
@@ -161,6 +194,7 @@ class Keeper {
   private enqueue(workflowId: unknown): void {
     const { state } = this;
     if (typeof workflowId !== 'string' || !workflowId) return;
+    this.syncAt = 0;
     // The holder asks again if the grant crossed its question, or if it is a new run under the same ID.
     if (state.holder === workflowId) {
       state.holder = undefined;

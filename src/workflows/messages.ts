@@ -19,13 +19,15 @@ export interface PassInput {
   /** ISO 8601. Without an offset it is read in the database's time zone. */
   asOf?: string;
   audit?: boolean;
-  /** Lets retention drop far more than usual. */
+  /** Lets the pass take rows out of the cube that it would otherwise hold back. */
   confirmDrop?: boolean;
 }
 
 export interface Problem {
   kind: FailureKind;
   message: string;
+  /** It befell some dimensions or indexes, and the rest of the pass went on. */
+  partial?: boolean;
 }
 
 export interface GroupResult {
@@ -113,9 +115,16 @@ export interface Alert {
   message: string;
 }
 
-/** The answer to the `progress` query of a pass, and the `status` query of a keeper. */
+/** The answer to the `progress` query of a pass. */
 export interface Progress {
   text: string;
+}
+
+/** The answer to the `status` query of a keeper. */
+export interface KeeperStatus extends Progress {
+  paused: boolean;
+  /** The control tables agree, so the pause outlives this keeper. */
+  pauseStored?: boolean;
 }
 
 /** How long things may take. The worker supplies it, so that a change never breaks a replay. */
@@ -137,6 +146,8 @@ export interface Pass {
   epoch: number;
   workflowId: string;
   asOf: number;
+  /** When it began, by the clock. */
+  now?: number;
   audit?: boolean;
   confirmDrop?: boolean;
 }

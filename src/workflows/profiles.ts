@@ -19,6 +19,9 @@ function profile(pace: Pace, maximumAttempts: number, summary?: string): Activit
   });
 }
 
+/** For a caller that has other things to do, and tries again by itself. */
+export const once = (pace: Pace): Activities => profile(pace, 1);
+
 /** For before anything is at stake: a server that is down is reported within half a minute. */
 export const brief = (pace: Pace, summary?: string): Activities => profile(pace, 5, summary);
 

@@ -5,17 +5,18 @@ import {
   isCancellation,
   type SignalDefinition,
 } from '@temporalio/workflow';
-import type { Outcome, Progress, Release } from './messages.ts';
+import type { KeeperStatus, Outcome, Progress, Release } from './messages.ts';
 
 // For people, so they take whatever is typed.
 export const reprocess = defineSignal<[unknown]>('reprocess');
 export const pause = defineSignal('pause');
 export const resume = defineSignal('resume');
 export const progress = defineQuery<Progress>('progress');
-export const status = defineQuery<Progress & { paused: boolean }>('status');
+export const status = defineQuery<KeeperStatus>('status');
 
 // Between a pass and its keeper.
 export const wake = defineSignal('wake');
+export const greet = defineSignal('greet');
 export const askForTurn = defineSignal<[workflowId: string]>('askForTurn');
 export const turn = defineSignal<['granted' | 'paused' | 'waiting']>('turn');
 export const release = defineSignal<[Release]>('release');

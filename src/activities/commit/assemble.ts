@@ -3,7 +3,8 @@ import { groupBy } from '../../common/collections.ts';
 import { fold } from '../../common/text.ts';
 import type { Changes, Group, GroupChanges } from '../../olap/olap.ts';
 import { type PendingUnit, shortcutGuard } from '../../planning/ledger.ts';
-import { withoutShortcuts } from '../../planning/plan.ts';
+import { dependsOnContents, withoutShortcuts } from '../../planning/plan.ts';
+import type { Quirks } from '../../warehouse/control/epoch.ts';
 import { pathOf } from '../selection.ts';
 import { signatureOf, templateOf } from '../subject.ts';
 import type { DimensionWork } from './dimensions.ts';
@@ -17,7 +18,7 @@ export interface UnitRef {
 export interface Work {
   units: UnitRef[];
   dimensions: DimensionWork[];
-  /** Whether to rebuild the indexes that are owed, or that these dimensions drop. */
+  /** Whether to rebuild the indexes that are owed, or that these dimensions drop, and to reload what a request has asked for. */
   reindex: boolean;
   /** Why no shortcut may be used. */
   rebuild?: string;
@@ -40,7 +41,7 @@ export function planHolds({ group, ledger }: Member): boolean {
   return signatureOf(group) === ledger.signature;
 }
 
-export function assemble({ model, members, database }: View, work: Work, schemaOrder?: boolean): Assembly {
+export function assemble({ model, members, database }: View, work: Work, quirks: Quirks): Assembly {
   const dimensions = work.dimensions.flatMap(({ id, type }) => {
     const dimension = model.dimensions.find((each) => each.id === id);
     return dimension ? [{ dimension, type }] : [];
@@ -49,7 +50,10 @@ export function assemble({ model, members, database }: View, work: Work, schemaO
     dimensions
       .flatMap((each) => (each.type === type ? each.dimension.usedBy : []))
       .filter((group) => group.capabilities.boundToDimensions && group.partitions.some((each) => each.processed));
-  const reloaded = new Set(usersOf('Full'));
+  const requested = new Set(
+    model.groups.filter((group) => work.reindex && database.state.reload.includes(pathOf(group))),
+  );
+  const reloaded = new Set([...usersOf('Full'), ...requested]);
   const owed = new Set([...database.state.reindex, ...usersOf('Update').map(pathOf)]);
   const reindexed = new Set(
     model.groups.filter((group) => work.reindex && owed.has(pathOf(group)) && !reloaded.has(group)),
@@ -63,9 +67,13 @@ export function assemble({ model, members, database }: View, work: Work, schemaO
     const { installed, group, ledger } = member;
     const ids = new Set(refs.map((ref) => ref.id));
     const reason = reloaded.has(group) ? 'its dimension is processed in full' : work.rebuild;
-    const guard = reason
-      ? (unit: PendingUnit) => withoutShortcuts(unit, reason)
-      : shortcutGuard(ledger, group.partitions);
+    const guardContents = shortcutGuard(ledger, group.partitions, database.epoch);
+    const guard = (unit: PendingUnit): PendingUnit => {
+      if (reason) return withoutShortcuts(unit, reason);
+      if (quirks.noTransactions && dependsOnContents(unit))
+        return withoutShortcuts(unit, 'the server allows no transaction');
+      return guardContents(unit);
+    };
     // Every unit names the partitions that are replaced, and the first to commit takes them.
     const present = new Set(group.partitions.map((partition) => fold(partition.name)));
     const chosen = ledger.units
@@ -80,11 +88,13 @@ export function assemble({ model, members, database }: View, work: Work, schemaO
     const changes = groups.get(group) ?? { group, template: undefined, puts: [], drops: [], process: [] };
     const cleared = new Set(changes.puts.filter((put) => put.process === 'Clear').map((put) => fold(put.mark.name)));
     const type = reloaded.has(group) ? 'Full' : 'Indexes';
-    const loaded = group.partitions.filter((partition) => partition.processed && !cleared.has(fold(partition.name)));
+    const loaded = group.partitions.filter(
+      (partition) => (partition.processed || requested.has(group)) && !cleared.has(fold(partition.name)),
+    );
     if (loaded.length > 0) groups.set(group, { ...changes, process: loaded.map((partition) => ({ partition, type })) });
   }
   return {
-    changes: { dimensions, groups: [...groups.values()], schemaOrder },
+    changes: { dimensions, groups: [...groups.values()], schemaOrder: quirks.schemaOrder },
     units,
     reindexed,
     reloaded,

@@ -3,13 +3,13 @@ import { sum, unique } from '../../common/collections.ts';
 import type { Group } from '../../olap/olap.ts';
 import { openUnits } from '../../planning/ledger.ts';
 import { nextChunk, rowsToLoad } from '../../planning/plan.ts';
-import { readDatabaseLedger } from '../../warehouse/control/epoch.ts';
+import { type DatabaseState, readDatabaseLedger } from '../../warehouse/control/epoch.ts';
 import { readLedgers } from '../../warehouse/control/group-ledger.ts';
 import type { Db } from '../../warehouse/db.ts';
 import type { Outcome, Pass } from '../../workflows/messages.ts';
 import type { Services } from '../services.ts';
 import { planHolds, type Work } from './assemble.ts';
-import { dueDimensions } from './dimensions.ts';
+import { dueDimensions, type Occasion } from './dimensions.ts';
 import { Committer } from './recovery.ts';
 import { observe, type View } from './view.ts';
 
@@ -40,7 +40,18 @@ export async function commitChanges(services: Services, pass: Pass, order: Commi
   const holds = (key: string): boolean => view.members.has(key) && planHolds(view.members.get(key)!);
   const current = order.ready.filter(holds);
   const committer = new Committer(services, pass, view);
-  await committer.commit(await nextWork(warehouse, view, { ...order, ready: current }));
+  const unrecorded: DatabaseState['loaded'] = {};
+  const work = await nextWork(
+    warehouse,
+    view,
+    { ...order, ready: current },
+    {
+      confirmDrop: pass.confirmDrop,
+      onUnrecorded: ({ id, stamp }, fingerprint) => (unrecorded[id] = { stamp, rows: fingerprint?.rows }),
+    },
+  );
+  if (Object.keys(unrecorded).length > 0) await committer.noteDimensions(unrecorded);
+  await committer.commit(work);
 
   const outcomes: CommitReport['outcomes'] = {};
   const ledgers = await readLedgers(warehouse, order.ready);
@@ -48,7 +59,7 @@ export async function commitChanges(services: Services, pass: Pass, order: Commi
   for (const [key, ledger] of ledgers) {
     const open = openUnits(ledger);
     if (open.length === 0) outcomes[key] = 'settled';
-    else if (!current.includes(key)) outcomes[key] = 'replan';
+    else if (!current.includes(key) || ledger.signature === undefined) outcomes[key] = 'replan';
     else left += sum(open, (unit) => unit.puts.length + unit.drops.length);
   }
   const { state } = await readDatabaseLedger(warehouse, pass.database);
@@ -66,6 +77,7 @@ export async function nextWork(
   db: Db,
   { model, members, database }: View,
   { ready, arrived }: CommitOrder,
+  options: Pick<Occasion, 'confirmDrop' | 'onUnrecorded'>,
 ): Promise<Work> {
   const queues = ready.map((key) => openUnits(members.get(key)!.ledger).map((unit) => ({ ...unit, key })));
   const loads = new Set(
@@ -76,6 +88,7 @@ export async function nextWork(
   );
   const groupsOf = (keys: string[]): Group[] => keys.flatMap((key) => members.get(key)?.group ?? []);
   const dimensions = await dueDimensions(db, model, database.state, {
+    ...options,
     managed: groupsOf([...members.keys()]),
     checked: groupsOf(arrived),
     loading: groupsOf(arrived.filter((key) => loads.has(key))),

@@ -1,15 +1,18 @@
 import pLimit from 'p-limit';
-import type { DimensionProcessType, Group, Model } from '../../olap/olap.ts';
+import type { Dimension, DimensionProcessType, Group, Model } from '../../olap/olap.ts';
+import { describeLoss, isUnusualLoss } from '../../planning/loss.ts';
 import type { DatabaseState } from '../../warehouse/control/epoch.ts';
 import type { Db } from '../../warehouse/db.ts';
-import { fingerprintOf } from '../../warehouse/fingerprints.ts';
+import { fingerprintOf, type SourcesFingerprint } from '../../warehouse/fingerprints.ts';
 
 export interface DimensionWork {
   id: string;
   name: string;
   type: DimensionProcessType;
   /** Of its source, read before the load. */
-  fingerprint?: string;
+  fingerprint?: SourcesFingerprint;
+  /** Why it must not be processed now. */
+  heldBack?: string;
 }
 
 export interface Occasion {
@@ -21,6 +24,9 @@ export interface Occasion {
   managed: Group[];
   /** A fact named a key that the dimension lacks, whatever the fingerprint says. */
   force?: boolean;
+  confirmDrop?: boolean;
+  /** Gets each dimension that is as its source, and has no stamp on record. */
+  onUnrecorded?(dimension: Dimension, fingerprint: SourcesFingerprint | undefined): void;
 }
 
 const AT_ONCE = 4;
@@ -36,17 +42,30 @@ export async function dueDimensions(
   const limit = pLimit(AT_ONCE);
   const due = model.dimensions
     .filter(({ group }) => !group || !occasion.managed.includes(group))
-    .map(async ({ id, name, processed, sources, usedBy }): Promise<DimensionWork[]> => {
+    .map(async (dimension): Promise<DimensionWork[]> => {
+      const { id, name, processed, stamp, sources, usedBy } = dimension;
       const ordered = state.ordered[id] as DimensionProcessType | undefined;
       if (state.dimensionsFailed[id] || (!ordered && !usedBy.some((group) => checked.has(group)))) return [];
       const fingerprint = sources && (await limit(() => fingerprintOf(db, sources)));
+      const loaded = state.loaded[id];
+      // Another stamp means a restore, or someone else's processing, and then the fingerprint says nothing.
       const changed =
-        fingerprint === undefined ? usedBy.some((group) => loading.has(group)) : fingerprint !== state.fingerprints[id];
-      if (!processed || ordered === 'Full') return [{ id, name, fingerprint, type: 'Full' }];
+        (loaded !== undefined && loaded.stamp !== stamp) ||
+        (fingerprint ? fingerprint.digest !== state.fingerprints[id] : usedBy.some((group) => loading.has(group)));
+      const heldBack =
+        processed && !occasion.confirmDrop ? describeShrunkSource(loaded?.rows, fingerprint?.rows) : undefined;
+      if (!processed || ordered === 'Full') return [{ id, name, fingerprint, heldBack, type: 'Full' }];
       // ProcessAdd without a binding of its own, and ProcessDefault, would miss edits that an update finds.
       if (changed || occasion.force || (ordered && ordered !== 'Indexes'))
-        return [{ id, name, fingerprint, type: 'Update' }];
+        return [{ id, name, fingerprint, heldBack, type: 'Update' }];
+      if (!loaded) occasion.onUnrecorded?.(dimension, fingerprint);
       return ordered ? [{ id, name, fingerprint, type: ordered }] : [];
     });
   return (await Promise.all(due)).flat();
+}
+
+/** A member that an update removes takes its facts out of every report, even if it comes back a minute later. */
+export function describeShrunkSource(before: number[] = [], after: number[] = []): string | undefined {
+  const at = before.length === after.length ? before.findIndex((rows, i) => isUnusualLoss(rows, after[i]!)) : -1;
+  return at < 0 ? undefined : describeLoss(before[at]!, after[at]!);
 }

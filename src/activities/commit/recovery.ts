@@ -1,10 +1,13 @@
 // What to do when the server refuses a Batch: send it another way, then find the part at fault and commit the rest.
 import { groupBy } from '../../common/collections.ts';
-import type { Failure } from '../../common/failure.ts';
-import { inEpoch, type Quirks, saveDatabaseLedger } from '../../warehouse/control/epoch.ts';
+import { Failure } from '../../common/failure.ts';
+import { groupLabel, list } from '../../common/text.ts';
+import type { Group } from '../../olap/olap.ts';
+import { type DatabaseState, inEpoch, type Quirks, saveDatabaseLedger } from '../../warehouse/control/epoch.ts';
 import { readLedger, saveLedgers } from '../../warehouse/control/group-ledger.ts';
 import { log } from '../../warehouse/control/logs.ts';
 import type { Pass } from '../../workflows/messages.ts';
+import { pathOf } from '../selection.ts';
 import type { Services } from '../services.ts';
 import type { UnitRef, Work } from './assemble.ts';
 import { type DimensionWork, dueDimensions } from './dimensions.ts';
@@ -13,7 +16,7 @@ import { write, type Written } from './write.ts';
 
 /** With this many failures in one group, the fault is not in single partitions. */
 const MOST_FAILURES = 5;
-/** Stands for the owed indexes among the failures of dimensions. */
+/** Stands for the owed indexes and reloads among the failures of dimensions. */
 const INDEXES = ' indexes';
 
 export class Committer {
@@ -35,7 +38,7 @@ export class Committer {
   async commit(whole: Work): Promise<void> {
     const known = this.style;
     const tried = new Set<string>();
-    let work = whole;
+    let work = await this.withoutHeldBack(whole);
     let learned: Quirks | undefined;
     for (;;) {
       if (this.style.dimensionsFirst && !this.reloads(work)) work = await this.dimensionsAlone(work);
@@ -44,7 +47,7 @@ export class Committer {
       const once = (step: string): boolean => !tried.has(step) && Boolean(tried.add(step));
       if (refusal.ground === 'key' && !this.failedBefore(work) && once('update')) {
         // The member may have arrived since the dimension was compared.
-        work = { ...work, dimensions: await this.updated(work) };
+        work = await this.withoutHeldBack({ ...work, dimensions: await this.updated(work) });
         continue;
       }
       if (
@@ -59,11 +62,13 @@ export class Committer {
         work = { ...work, rebuild: "the server cannot read the batch's copy" };
         continue;
       }
-      if (refusal.ground !== 'other') return this.isolate(work, refusal.failure);
+      if (refusal.ground !== 'other' && refusal.ground !== 'transaction') return this.isolate(work, refusal.failure);
+      if (refusal.ground === 'transaction' && once('transaction')) learned = { noTransactions: true };
       // The units are in doubt now, so the next try is without shortcuts in any case.
-      if (shortcuts && once('shortcuts')) learned = merges ? { noMerge: true } : {};
+      else if (shortcuts && once('shortcuts')) learned = merges ? { noMerge: true } : {};
       else if (work.dimensions.length > 0 && !this.reloads(work) && once('split')) learned = { dimensionsFirst: true };
       else if (!this.style.schemaOrder && once('order')) learned = { schemaOrder: true };
+      else if (!this.style.noTransactions && once('transaction')) learned = { noTransactions: true };
       else {
         this.style = known;
         return this.isolate(work, refusal.failure);
@@ -73,12 +78,31 @@ export class Committer {
     }
   }
 
-  private async send(work: Work, learned?: Quirks): Promise<Written> {
-    const view = this.unused ?? (await observe(this.services, this.pass));
+  /** Puts on record the stamps of dimensions that were last processed before stamps were kept. */
+  async noteDimensions(loaded: DatabaseState['loaded']): Promise<void> {
     this.unused = undefined;
-    const written = await write(this.services, this.pass, view, work, this.style, learned);
-    this.warnings.push(...written.warnings);
-    return written;
+    await inEpoch(this.services.warehouse, this.pass, (tx, database) => {
+      database.state.loaded = { ...loaded, ...database.state.loaded };
+      return saveDatabaseLedger(tx, this.pass.database, database);
+    });
+  }
+
+  /** Each time that a Batch is overtaken it loses its shortcuts or a group, so the tries come to an end. */
+  private async send(work: Work, learned?: Quirks): Promise<Written> {
+    for (;;) {
+      const view = this.unused ?? (await observe(this.services, this.pass));
+      this.unused = undefined;
+      const written = await write(this.services, this.pass, view, work, this.style, learned);
+      this.warnings.push(...written.warnings);
+      if (!written.overtaken) return written;
+    }
+  }
+
+  private async withoutHeldBack(work: Work): Promise<Work> {
+    for (const dimension of work.dimensions) {
+      if (dimension.heldBack) await this.failDimensions([dimension], new Failure('Failed', dimension.heldBack));
+    }
+    return { ...work, dimensions: work.dimensions.filter((each) => !each.heldBack) };
   }
 
   /** A ProcessFull of a dimension in use takes its cubes offline, unless their reload is in the same transaction. */
@@ -101,6 +125,7 @@ export class Committer {
       checked: groups,
       loading: groups,
       force: true,
+      confirmDrop: this.pass.confirmDrop,
     });
     return [...forced, ...work.dimensions.filter(({ id }) => !forced.some((each) => each.id === id))];
   }
@@ -120,7 +145,8 @@ export class Committer {
     if (this.reloads(work)) await this.failDimensions(work.dimensions, failure);
     else await this.dimensionsAlone(work);
     const view = (this.unused ??= await observe(this.services, this.pass));
-    const owesIndexes = view.database.state.reindex.length > 0;
+    const { reindex, reload } = view.database.state;
+    const owesIndexes = reindex.length + reload.length > 0;
     await this.bisect(work.units, hadDimensions || owesIndexes ? undefined : failure);
     const { refusal } = await this.send({ units: [], dimensions: [], reindex: true });
     if (refusal) await this.failDimensions([], refusal.failure);
@@ -167,19 +193,29 @@ export class Committer {
     });
   }
 
-  /** Without dimensions, it was the indexes that failed. Neither is tried again in this pass. */
+  /** Without dimensions, it was the indexes or reloads that failed. None is tried again in this pass. */
   private async failDimensions(dimensions: DimensionWork[], { message }: Failure): Promise<void> {
     this.unused = undefined;
     await inEpoch(this.services.warehouse, this.pass, async (tx, database) => {
       const { state } = database;
+      const { model, members } = this.first;
+      const fail = (id: string, groups: Group[], why: string): void => {
+        state.dimensionsFailed[id] = why;
+        const keys = new Map([...members].map(([key, { group }]) => [group, key]));
+        for (const group of groups) state.groupsFailed[keys.get(group) ?? pathOf(group)] ??= why;
+      };
       for (const { id, name } of dimensions) {
-        state.dimensionsFailed[id] = `Dimension ${name}: ${message}`;
+        fail(id, model.dimensions.find((each) => each.id === id)?.usedBy ?? [], `Dimension ${name}: ${message}`);
         state.ordered[id] = undefined;
       }
       if (dimensions.length === 0) {
-        state.dimensionsFailed[INDEXES] =
-          `Indexes were not rebuilt: ${message} Process them with "cubekeeper process --type Indexes".`;
-        state.reindex = [];
+        const at = (paths: string[]): Group[] => model.groups.filter((group) => paths.includes(pathOf(group)));
+        const why =
+          state.reload.length > 0
+            ? `${list(at(state.reload).map(groupLabel))}, outside the config, could not be processed: ${message}`
+            : `Indexes were not rebuilt: ${message} Process them with "cubekeeper process --type Indexes".`;
+        fail(INDEXES, at([...state.reindex, ...state.reload]), why);
+        Object.assign(state, { reindex: [], reload: [] });
       }
       await saveDatabaseLedger(tx, this.pass.database, database);
       await log(

@@ -56,7 +56,7 @@ export async function settle(services: Services, pass: Pass, commit: Commit): Pr
     await saveDatabaseLedger(tx, pass.database, {
       ...database,
       session: undefined,
-      state: stateAfter(database.state, commit),
+      state: stateAfter(database.state, commit, everyStampMoved),
     });
     const stored = await readLedgers(
       tx,
@@ -66,7 +66,8 @@ export async function settle(services: Services, pass: Pass, commit: Commit): Pr
       const now = groupsAfter.get(pathOf(group));
       const partitions = now?.partitions ?? [];
       let ledger = stored.get(key)!;
-      if (everyStampMoved || assembly.reindexed.has(group)) ledger = restamped(ledger, group.partitions, partitions);
+      if (everyStampMoved || assembly.reindexed.has(group))
+        ledger = restamped(ledger, pass.epoch, group.partitions, partitions);
       const units = assembly.units.get(key);
       if (!units) return ledger;
       // Any other change is someone else's, and what is left of the plan must not go ahead.
@@ -78,17 +79,31 @@ export async function settle(services: Services, pass: Pass, commit: Commit): Pr
   });
 }
 
-function stateAfter(state: DatabaseState, { work, assembly, learned }: Commit): DatabaseState {
+function stateAfter(state: DatabaseState, commit: Commit, everyStampMoved: boolean): DatabaseState {
+  const { work, assembly, learned, view, after } = commit;
   const done = work.dimensions;
+  const before = new Map(view.model.dimensions.map(({ id, stamp }) => [id, stamp]));
+  const stamps = new Map(after.dimensions.map(({ id, stamp }) => [id, stamp]));
+  // With no partition to tell by, dimensions that all moved unasked show the same.
+  const idle = [...stamps].filter(([id]) => !done.some((each) => each.id === id));
+  const followAll = everyStampMoved || idle.every(([id, stamp]) => before.get(id) !== stamp);
+  const loaded = { ...state.loaded };
+  for (const [id, stamp] of stamps) {
+    const processed = done.find((each) => each.id === id);
+    if (processed) loaded[id] = { stamp, rows: processed.fingerprint?.rows };
+    else if (followAll && loaded[id] && loaded[id].stamp === before.get(id)) loaded[id] = { ...loaded[id], stamp };
+  }
   return {
     ...state,
     quirks: { ...state.quirks, ...learned },
     fingerprints: {
       ...state.fingerprints,
-      ...Object.fromEntries(done.map(({ id, fingerprint }) => [id, fingerprint])),
+      ...Object.fromEntries(done.map(({ id, fingerprint }) => [id, fingerprint?.digest])),
     },
+    loaded,
     ordered: { ...state.ordered, ...Object.fromEntries(done.map(({ id }) => [id, undefined])) },
     reindex: assembly.owed,
+    reload: work.reindex ? [] : state.reload,
     commits: state.commits + 1,
     dimensionsDone: unique([...state.dimensionsDone, ...done.map(({ name }) => name)]),
   };
@@ -123,6 +138,7 @@ function entriesOf({ work, assembly, durationMs }: Commit): LogEntry[] {
   const entries: LogEntry[] = [
     ...work.dimensions.map(({ name, type }) => ({ object: name, action: `Process${type}` })),
     ...[...assembly.reindexed].map((group) => ({ group, action: 'ProcessIndexes' })),
+    ...[...assembly.reloaded].map((group) => ({ group, action: 'ProcessFull' })),
     ...assembly.changes.groups.flatMap(({ group, puts, drops }) => [
       ...puts.map((put) => ({
         group,

@@ -1,25 +1,32 @@
-// One Batch: mark it in doubt, send it, settle it.
-import { cancellationSignal } from '../../common/cancellation.ts';
+// One Batch: mark it in doubt, send it inside a transaction, look once more, commit, and settle it.
+import { cancellationSignal, within } from '../../common/cancellation.ts';
 import { classify } from '../../common/classify.ts';
-import type { Failure } from '../../common/failure.ts';
-import { Refusal } from '../../olap/olap.ts';
-import { restamped } from '../../planning/ledger.ts';
-import { inEpoch, overtaken, type Quirks, saveDatabaseLedger } from '../../warehouse/control/epoch.ts';
-import { readLedgers, saveLedgers } from '../../warehouse/control/group-ledger.ts';
+import { Failure } from '../../common/failure.ts';
+import { Refusal, type Session } from '../../olap/olap.ts';
+import { shortcutGuard } from '../../planning/ledger.ts';
+import { dependsOnContents } from '../../planning/plan.ts';
+import type { Quirks } from '../../warehouse/control/epoch.ts';
 import type { Pass } from '../../workflows/messages.ts';
+import { groupIn } from '../selection.ts';
 import type { Services } from '../services.ts';
 import { assemble, type Assembly, type Work } from './assemble.ts';
-import { inSession, settle } from './settle.ts';
-import type { Member, View } from './view.ts';
+import { type Attempt, keepDoubt, liftDoubt, markInDoubt } from './doubt.ts';
+import { type Recount, recount } from './recount.ts';
+import { settle } from './settle.ts';
+import type { View } from './view.ts';
 
 export interface Written {
   warnings: string[];
   /** Set if the Batch failed for good. A transient failure is thrown. */
-  refusal?: { ground: Refusal['ground']; failure: Failure };
+  refusal?: { ground: Refusal['ground'] | 'transaction'; failure: Failure };
+  /** It was rolled back because the cube or the table changed under it. What still holds of it can be sent again. */
+  overtaken?: boolean;
   /** It held merges, or any shortcut at all. */
   merges: boolean;
   shortcuts: boolean;
 }
+
+type Outcome = Partial<Pick<Written, 'warnings' | 'refusal' | 'overtaken'>>;
 
 /** `learned` is kept if the Batch commits. */
 export async function write(
@@ -31,86 +38,99 @@ export async function write(
   learned?: Quirks,
 ): Promise<Written> {
   const olap = services.olap(pass.database);
-  const assembly = assemble(view, work, style.schemaOrder);
+  const assembly = assemble(view, work, style);
   const methods = assembly.changes.groups.flatMap((group) => group.puts.map((put) => put.method));
   const shape = { merges: methods.includes('merge'), shortcuts: methods.some((method) => method !== 'rebuild') };
   if (assembly.empty) return { ...shape, warnings: [] };
 
   const session = await olap.openSession();
   try {
-    await markInDoubt(services, pass, view, assembly, session.id);
+    const attempt = { services, pass, view, assembly, session: session.id };
+    await markInDoubt(attempt);
     const started = Date.now();
-    let warnings: string[];
-    try {
-      ({ warnings } = await session.send(view.model, assembly.changes));
-    } catch (error) {
-      const ground = error instanceof Refusal ? error.ground : 'other';
-      if (ground !== 'other') await liftDoubt(services, pass, view, assembly, session.id);
-      const failure = classify(error);
-      // The error of a cancelled call says nothing about the Batch.
-      if (failure.transient || cancellationSignal()?.aborted) throw error;
-      return { ...shape, warnings: [], refusal: { ground, failure } };
+    const outcome = await (style.noTransactions ? sendAlone : sendInTransaction)(attempt, session);
+    if (!outcome.refusal && !outcome.overtaken) {
+      const durationMs = Date.now() - started;
+      const after = await olap.readModel();
+      await settle(services, pass, { view, work, assembly, after, session: session.id, durationMs, learned });
     }
-    const durationMs = Date.now() - started;
-    const after = await olap.readModel();
-    await settle(services, pass, { view, work, assembly, after, session: session.id, durationMs, learned });
-    return { ...shape, warnings };
+    return { ...shape, warnings: [], ...outcome };
   } finally {
     await session.close();
   }
 }
 
-const involved = ({ members }: View, { units, reindexed, reloaded }: Assembly): Member[] =>
-  [...members.values()].filter(
-    ({ installed, group }) => units.has(installed.key) || reindexed.has(group) || reloaded.has(group),
-  );
+/**
+ * Once the Batch has run, its locks keep every other writer from its partitions. So what is committed then is what
+ * its appends and merges have built on, and it can still be undone.
+ */
+async function sendInTransaction(attempt: Attempt, session: Session): Promise<Outcome> {
+  const { services, pass, view, assembly } = attempt;
+  const notBegun = await refusalOf(session.begin());
+  if (notBegun) return refused(attempt, notBegun, 'transaction');
+  let warnings: string[] = [];
+  const refusal = await refusalOf(session.send(view.model, assembly.changes).then((sent) => ({ warnings } = sent)));
+  if (refusal) return session.rollBack().then(() => refused(attempt, refusal));
 
-/** Rule 4: one compare-and-set records the session and marks the partitions in doubt. */
-async function markInDoubt(
-  services: Services,
-  pass: Pass,
-  view: View,
-  assembly: Assembly,
-  session: string,
-): Promise<void> {
-  const ledgers = involved(view, assembly).map(({ group, ledger }) => {
-    const sending = new Set(assembly.units.get(ledger.key)?.map((unit) => unit.id));
-    const doubted = {
-      ...ledger,
-      units: ledger.units.map((unit) => (sending.has(unit.id) ? { ...unit, sent: true } : unit)),
-    };
-    if (assembly.reindexed.has(group)) return restamped(doubted, group.partitions);
-    if (!assembly.reloaded.has(group)) return doubted;
-    // They will hold whatever history holds then, which no record describes.
-    return { ...doubted, records: doubted.records.map((record) => ({ ...record, stamp: 'reloaded' })) };
-  });
-  await inEpoch(services.warehouse, pass, async (tx, database) => {
-    if (database.revision !== view.database.revision) throw overtaken();
-    await saveDatabaseLedger(tx, pass.database, { ...database, session });
-    await saveLedgers(tx, ledgers);
+  const sound = await within(services.limits.lookMs, cancellationSignal(), () => shortcutsHold(attempt));
+  if (!sound) {
+    await session.rollBack();
+    await keepDoubt(attempt);
+    const failure = new Failure('Failed', 'It shows no definitions while a transaction is open.');
+    return sound === false ? { overtaken: true } : { refusal: { ground: 'transaction', failure } };
+  }
+  const objection = objectionIn(await recount(services, pass, view, assembly));
+  if (objection) return session.rollBack().then(() => givenUp(attempt, objection));
+  const notCommitted = await refusalOf(session.commit());
+  return notCommitted ? session.rollBack().then(() => refused(attempt, notCommitted)) : { warnings };
+}
+
+/** For a server without explicit transactions. The Batch has no append or merge, so no other writer can spoil it. */
+async function sendAlone(attempt: Attempt, session: Session): Promise<Outcome> {
+  const { services, pass, view, assembly } = attempt;
+  const objection = objectionIn(await recount(services, pass, view, assembly));
+  if (objection) return givenUp(attempt, objection);
+  let warnings: string[] = [];
+  const refusal = await refusalOf(session.send(view.model, assembly.changes).then((sent) => ({ warnings } = sent)));
+  return refusal ? refused(attempt, refusal) : { warnings };
+}
+
+/** Rule 5 once more, on the committed state, which a request outside our session sees. */
+async function shortcutsHold({ services, pass, view, assembly }: Attempt): Promise<boolean> {
+  const resting = [...assembly.units].filter(([, units]) => units.some(dependsOnContents));
+  if (resting.length === 0) return true;
+  const model = await services.olap(pass.database).readModel();
+  return resting.every(([key, units]) => {
+    const { installed, ledger } = view.members.get(key)!;
+    const guard = shortcutGuard(ledger, groupIn(model, installed)?.partitions ?? []);
+    return units.filter(dependsOnContents).every((unit) => guard(unit) === unit);
   });
 }
 
-/** The server has said why it rolled back, so everything is as it was. */
-async function liftDoubt(
-  services: Services,
-  pass: Pass,
-  view: View,
-  assembly: Assembly,
-  session: string,
-): Promise<void> {
-  const before = involved(view, assembly).map((member) => member.ledger);
-  await inSession(services, pass, session, async (tx, database) => {
-    await saveDatabaseLedger(tx, pass.database, { ...database, session: undefined });
-    const now = await readLedgers(
-      tx,
-      before.map((ledger) => ledger.key),
-    );
-    // A group that has planned again meanwhile keeps its doubt.
-    const unchanged = before.filter(({ key, revision }) => now.get(key)!.revision === revision + 1);
-    await saveLedgers(
-      tx,
-      unchanged.map((ledger) => ({ ...ledger, revision: ledger.revision + 1 })),
-    );
-  });
+const objectionIn = (found: Recount): Recount | undefined =>
+  found.failure || found.outdated.length > 0 ? found : undefined;
+
+async function givenUp(attempt: Attempt, { outdated, failure }: Recount): Promise<Outcome> {
+  await liftDoubt(attempt, outdated);
+  return failure ? { refusal: { ground: 'source', failure } } : { overtaken: true };
+}
+
+/** The error that the server answered, or that makes the same request pointless. Any other leaves the outcome open. */
+async function refusalOf(call: Promise<unknown>): Promise<Error | undefined> {
+  try {
+    await call;
+    return undefined;
+  } catch (error) {
+    // The error of a cancelled call says nothing about the Batch.
+    if (cancellationSignal()?.aborted || (!(error instanceof Refusal) && classify(error).transient)) throw error;
+    return error as Error;
+  }
+}
+
+async function refused(attempt: Attempt, error: Error, otherwise: 'other' | 'transaction' = 'other'): Promise<Outcome> {
+  const ground = error instanceof Refusal ? error.ground : 'other';
+  if (ground !== 'other') await liftDoubt(attempt);
+  const failure = classify(error);
+  if (failure.transient) throw error;
+  return { refusal: { ground: ground === 'other' && error instanceof Refusal ? otherwise : ground, failure } };
 }

@@ -1,3 +1,4 @@
+import type { Command } from 'commander';
 import { installConfig } from '../../activities/install.ts';
 import { loadConfig } from '../../config/load.ts';
 import type { GlobalOptions } from '../command.ts';
@@ -6,11 +7,16 @@ import { syncSchedules } from '../schedules.ts';
 import { withServices } from '../services.ts';
 import { withTemporal } from '../temporal.ts';
 
-export async function run(options: GlobalOptions, output: Output): Promise<void> {
+export function define(command: Command): void {
+  command.option('--move', 'take the databases over from the server or task queue that they were applied to');
+}
+
+export async function run(options: GlobalOptions & { move?: boolean }, output: Output): Promise<void> {
   const config = loadConfig(options.config);
   // Temporal is reached first, so that nothing is half installed while it is down.
   await withTemporal(async (temporal) => {
-    const { groups } = await withServices(config, installConfig);
+    const queue = { namespace: temporal.client.options.namespace, taskQueue: temporal.taskQueue };
+    const { groups } = await withServices(config, (services) => installConfig({ ...services, queue }, options));
     const schedules = await syncSchedules(temporal, config);
     output.result({ groups, schedules }, [
       'Measure groups',

@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
 import { databasesFor } from '../../activities/selection.ts';
-import { Cubekeeper } from '../../client.ts';
 import { list } from '../../common/text.ts';
 import { loadConfig } from '../../config/load.ts';
+import { setPaused } from '../../workflows/keeper-client.ts';
 import type { CommandModule, GlobalOptions } from '../command.ts';
 import type { Output } from '../output.ts';
 import { withTemporal } from '../temporal.ts';
@@ -16,8 +16,14 @@ export function signalling(signal: keyof typeof DONE): CommandModule {
     async run(options: GlobalOptions & { database?: string }, output: Output) {
       const databases = databasesFor(loadConfig(options.config), { database: options.database });
       await withTemporal(async ({ client, taskQueue }) => {
-        for (const database of databases) await new Cubekeeper(client, taskQueue)[signal](database);
-        output.result({ databases, paused: signal === 'pause' }, [`${DONE[signal]}: ${list(databases)}.`]);
+        const paused = signal === 'pause';
+        const stored = await Promise.all(databases.map((database) => setPaused(client, taskQueue, database, paused)));
+        output.result({ databases, paused }, [
+          `${DONE[signal]}: ${list(databases)}.`,
+          ...(stored.every(Boolean)
+            ? []
+            : ['No worker has stored this yet. Until one has, do not terminate the keeper.']),
+        ]);
       });
     },
   };

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { compareGroups, type GroupComparison } from '../../activities/compare.ts';
-import { describeDifferences } from '../../activities/totals.ts';
+import { describeDifferences } from '../../planning/readings.ts';
 import { count } from '../../common/text.ts';
 import { loadConfig } from '../../config/load.ts';
 import type { Problem } from '../../workflows/messages.ts';

@@ -46,7 +46,8 @@ export async function withDemo(
     await writeFile(config, demoConfig({ warehouse: url, server: sandbox.url, scheduled }));
     const services = await openServices(loadConfig(config), warehouse);
     closers.push(() => services.close());
-    await installConfig(services);
+    // The simulator may have another port than last time.
+    await installConfig(services, { move: true });
 
     const [port, ui] = [await freePort(7233), await freePort(8233)];
     const server = await startTemporal({ port, ui, dbFilename: resolve(FOLDER, 'temporal.db') });

@@ -5,8 +5,8 @@ import type { Dimension, Group, Model } from '../olap.ts';
 import { levelRefusal } from '../tmsl/definition.ts';
 import { identify, type Named } from '../xmla/catalog.ts';
 import { cubeDimensionsOf, groupOf, type CubeFacts } from './group.ts';
-import { scriptChangesCells } from './mdx.ts';
-import { sourcesOf, viewOf, type View } from './views.ts';
+import { findScriptedMeasures } from './script.ts';
+import { linkSourcesOf, sourcesOf, viewOf, type View } from './views.ts';
 
 interface Cube extends CubeFacts {
   /** By folded name and ID. */
@@ -49,7 +49,8 @@ export function databaseOf(definition: XmlElement, edition: string): Database {
 
   const dimensionNodes = childrenOf(definition, 'Dimensions');
   // With several data sources, a table of the same name in the warehouse may not be the one that is read.
-  model.dimensions = dimensionNodes.map((node) => dimensionOf(node, all.length > 1 ? undefined : viewBehind(node)));
+  const readableView = (node: XmlElement): View | undefined => (all.length > 1 ? undefined : viewBehind(node));
+  model.dimensions = dimensionNodes.map((node) => dimensionOf(node, readableView(node)));
   const dimensions = new Map(model.dimensions.map((each) => [each.id, each]));
   const skewing = new Set(dimensionNodes.filter(skewsTotals).map((node) => identify(node).id));
   const calendars = dimensionNodes.filter((node) => textOf(node, 'Type') === 'Time').map((node) => identify(node).id);
@@ -61,7 +62,11 @@ export function databaseOf(definition: XmlElement, edition: string): Database {
     const cube: Cube = {
       ...identify(node),
       view: viewBehind(node),
-      scripted: scriptChangesCells(node),
+      isScripted: findScriptedMeasures(node),
+      linkSources(role, attributeId) {
+        const dimension = dimensionNodes.find((each) => identify(each).id === roles.get(role));
+        return dimension && linkSourcesOf(dimension, attributeId, readableView(dimension));
+      },
       skewingDimensions: [...roles].filter(([, id]) => skewing.has(id)).map(([role]) => role),
       timeDimensions: [...roles].filter(([, id]) => calendars.includes(id)).map(([role]) => role),
       partitionLimit: /standard/i.test(edition) ? STANDARD_PARTITION_LIMIT : undefined,

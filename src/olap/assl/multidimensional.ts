@@ -58,6 +58,7 @@ export function multidimensional(client: XmlaClient, wanted: string, found: Cata
 
   return {
     readModel: async () => (await database.fresh()).model,
+    knownModel: async () => (await database.cached()).model,
 
     async readGroup(cube, name) {
       const group = (await readKnownGroup(cube, name)) ?? (await resolveGroup(cube, name));

@@ -82,7 +82,24 @@ export function columnOf(binding: XmlElement | undefined, view: View | undefined
 
 /** What a dimension's attributes read, or `undefined` if any of it is not a plain column. */
 export function sourcesOf(dimension: XmlElement, view: View | undefined): SourceTable[] | undefined {
-  const bindings = descendants(child(dimension, 'Attributes'), 'Source');
+  return sourcesBehind(descendants(child(dimension, 'Attributes'), 'Source'), view);
+}
+
+/** The keys of a dimension's members and of one attribute. In a snowflake, any table of it may join the two. */
+export function linkSourcesOf(
+  dimension: XmlElement,
+  attributeId: string,
+  view: View | undefined,
+): SourceTable[] | undefined {
+  const attributes = childrenOf(dimension, 'Attributes');
+  const ends = attributes.filter((each) => textOf(each, 'Usage') === 'Key' || textOf(each, 'ID') === attributeId);
+  const keysOf = (some: XmlElement[]): XmlElement[] =>
+    some.flatMap((each) => descendants(child(each, 'KeyColumns'), 'Source'));
+  const direct = sourcesBehind(keysOf(ends), view);
+  return direct?.length === 1 ? direct : sourcesBehind(keysOf(attributes), view);
+}
+
+function sourcesBehind(bindings: XmlElement[], view: View | undefined): SourceTable[] | undefined {
   const tables = groupBy(bindings, (binding) => tableOf(binding, view));
   const sources: SourceTable[] = [];
   for (const [table, used] of tables) {

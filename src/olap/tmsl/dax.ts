@@ -1,6 +1,7 @@
 import { Failure } from '../../common/failure.ts';
 import { sameName } from '../../common/text.ts';
 import { textOf, type XmlElement } from '../../common/xml.ts';
+import { parseTotal } from '../xmla/totals.ts';
 import type { Column, DatabaseDefinition, TableDefinition } from './definition.ts';
 import { bracket } from './m-filter.ts';
 
@@ -37,9 +38,5 @@ export function readSums([row]: XmlElement[], sums: Sum[]): number[] {
   if (!row || row.children.some(({ name }) => !cells.includes(name))) {
     throw new Failure('Failed', 'The server answered a query for totals without the row that was asked for.');
   }
-  return sums.map(({ name }, i) => {
-    const value = textOf(row, cells[i]!) ?? '';
-    if (Number.isFinite(Number(value))) return Number(value);
-    throw new Failure('Failed', `The total of measure "${name}" is "${value}", which is not a number.`);
-  });
+  return sums.map(({ name }, i) => parseTotal(name, textOf(row, cells[i]!)));
 }

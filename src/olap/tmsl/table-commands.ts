@@ -22,7 +22,7 @@ const MERGING = 'cubekeeper merging';
 
 export function tableCommands(database: string, changes: GroupChanges): TableCommands {
   const { group, template, puts, process } = changes;
-  ensureManageable(group);
+  if (puts.length + changes.drops.length > 0) ensureManageable(group);
   const { find, existing, leaving } = resolveChanges(changes);
   const parentObject = { database, table: group.name };
   const path = (partition: string): Refresh['object'] => ({ ...parentObject, partition });

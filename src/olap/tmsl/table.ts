@@ -10,6 +10,8 @@ import { observePartition, storedOf } from './partition.ts';
 
 const MODES: Partial<Record<string, string>> = { directQuery: 'DirectQuery', dual: 'Dual', directLake: 'Direct Lake' };
 
+const LOADING_SOURCES = ['query', 'm', 'policyRange'];
+
 /** Why some tables must not be written to. */
 const refusals = new WeakMap<Group, string>();
 
@@ -63,7 +65,11 @@ export function groupOf(table: TableDefinition, database: DatabaseDefinition, pa
       // A merge needs room for its empty target.
       merge: partitionLimit === undefined,
       boundToDimensions: false,
+      loads: table.partitions.some(
+        (each) => each.effectiveMode === 'import' && LOADING_SOURCES.includes(each.source.type),
+      ),
     },
+    links: [],
     facts: {
       table: stored[0]?.reading.table,
       query: stored[0]?.reading.query,

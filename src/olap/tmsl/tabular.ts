@@ -41,6 +41,7 @@ export function tabular(client: XmlaClient, { name: catalog, level, edition }: C
 
   return {
     readModel: async () => (await database.fresh()).model,
+    knownModel: async () => (await database.cached()).model,
 
     async readGroup(cube, name) {
       if (cube) throw badInput(`Database "${catalog}" is Tabular and has no cubes. Remove "cube" from "${name}".`);

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { cancellationSignal, withCancellation } from '../../common/cancellation.ts';
+import { cancellationSignal, within } from '../../common/cancellation.ts';
 import { ifPossible } from '../../common/classify.ts';
 import { Failure } from '../../common/failure.ts';
 import { fold } from '../../common/text.ts';
@@ -39,8 +39,31 @@ export async function beginSession(client: XmlaClient, catalog: string, write: W
     return (await listSessions({})) ?? listSessions({ SESSION_CURRENT_DATABASE: catalog });
   }
 
+  async function execute(command: XmlElement): Promise<{ warnings: string[] }> {
+    unanswered++;
+    try {
+      const { warnings } = await client.execute(command, inSession);
+      unanswered--;
+      return { warnings };
+    } catch (error) {
+      if (error instanceof Refusal) unanswered--;
+      throw error;
+    }
+  }
+
+  const control = async (name: string): Promise<void> => void (await execute(element(name, [], { xmlns: ENGINE })));
+
   return {
     id,
+    begin: () => control('BeginTransaction'),
+    commit: () => control('CommitTransaction'),
+
+    async rollBack() {
+      // A server that has already rolled back says that there is no transaction.
+      await control('RollbackTransaction').catch((error: unknown) => {
+        if (!(error instanceof Refusal)) throw error;
+      });
+    },
 
     listsSessions: async () => (await visibleSessions()) !== undefined,
 
@@ -63,16 +86,7 @@ export async function beginSession(client: XmlaClient, catalog: string, write: W
 
     async send(model, changes) {
       const command = write(model, changes);
-      if (!command) return { warnings: [] };
-      unanswered++;
-      try {
-        const { warnings } = await client.execute(command, inSession);
-        unanswered--;
-        return { warnings };
-      } catch (error) {
-        if (error instanceof Refusal) unanswered--;
-        throw error;
-      }
+      return command ? execute(command) : { warnings: [] };
     },
 
     async close() {
@@ -83,24 +97,4 @@ export async function beginSession(client: XmlaClient, catalog: string, write: W
       await attempt(element('Statement'), { session: { header: 'EndSession', id } });
     },
   };
-}
-
-/** Gives `undefined` if the time runs out first. */
-async function within<T>(
-  ms: number,
-  outer: AbortSignal | undefined,
-  work: (signal: AbortSignal) => Promise<T>,
-): Promise<T | undefined> {
-  const deadline = new AbortController();
-  const timer = setTimeout(() => deadline.abort(), ms);
-  const signal = outer ? AbortSignal.any([outer, deadline.signal]) : deadline.signal;
-  try {
-    return await withCancellation(signal, () => work(signal));
-  } catch (error) {
-    outer?.throwIfAborted();
-    if (deadline.signal.aborted) return undefined;
-    throw error;
-  } finally {
-    clearTimeout(timer);
-  }
 }

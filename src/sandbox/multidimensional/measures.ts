@@ -49,8 +49,9 @@ export function together(group: Node, all: Facts[]): Facts {
   };
 }
 
-/** A 32-bit measure wraps without a word, as on the server. */
+/** A 32-bit integer wraps without a word, as on the server, and a Single keeps about seven digits. */
 export function valueOf({ dataType }: Measure, total: Total): number | undefined {
   const value = total instanceof Set ? total.size : total;
+  if (dataType === 'Single' && value !== undefined) return Math.fround(value);
   return dataType === 'Integer' && value !== undefined && Math.abs(value) >= 2 ** 31 ? value | 0 : value;
 }

@@ -10,6 +10,7 @@ import { answer, emptyResult, fault, misplaced, namespaceOf, type Request } from
 import { Store, Transaction } from './transactions.ts';
 
 const TRANSACTION_CONTROL = /^(Begin|Commit|Rollback)Transaction$/;
+const CHANGES_NOTHING = ['Cancel', 'BeginTransaction', 'RollbackTransaction'];
 
 /** One request while it runs. */
 interface Turn<Database> {
@@ -33,7 +34,8 @@ export class Service<Database extends { name: string }> {
   }
 
   writes(request: Request): boolean {
-    return request.method === 'Execute' && request.command.name !== 'Cancel' && this.engine.writes(request.command);
+    if (request.method !== 'Execute' || CHANGES_NOTHING.includes(request.command.name)) return false;
+    return this.engine.writes(request.command);
   }
 
   /** `gone` aborts when the client's connection closes. */
@@ -120,6 +122,8 @@ export class Service<Database extends { name: string }> {
   private async control(name: string, turn: Turn<Database>): Promise<void> {
     const { session } = turn;
     if (name === 'BeginTransaction') {
+      if (this.switches.refuseTransactions)
+        throw serverError(CODES.transaction, 'Explicit transactions are not supported.');
       (session.open ??= { transaction: new Transaction(this.store), depth: 0 }).depth++;
     } else if (!session.open) {
       throw serverError(CODES.transaction, 'Transaction errors: The session has no active transaction.');

@@ -15,20 +15,30 @@ export interface Quirks {
   noMerge?: boolean;
   dimensionsFirst?: boolean;
   schemaOrder?: boolean;
+  /** No Batch runs inside an explicit transaction, so nothing is appended or merged. */
+  noTransactions?: boolean;
 }
 
 export interface DatabaseState {
   quirks: Quirks;
   /** By dimension ID: its source's fingerprint, read before it was last processed. */
   fingerprints: Record<string, string | undefined>;
+  /** By dimension ID: the rows that each of its sources had then, and the stamp that it was left with. */
+  loaded: Record<string, { rows?: number[]; stamp: string } | undefined>;
   /** By dimension ID: the process type that a request asked for. */
   ordered: Record<string, string | undefined>;
   /** The server's measure groups whose indexes are owed. */
   reindex: string[];
+  /** Those outside the config whose ProcessFull a request has asked for. */
+  reload: string[];
   /** Of the current pass. */
   commits: number;
   dimensionsDone: string[];
   dimensionsFailed: Record<string, string | undefined>;
+  /** Why a measure group lacks its dimensions, indexes or reload: by its key, or outside the config by its path. */
+  groupsFailed: Record<string, string | undefined>;
+  /** By group key: the Batches that were rolled back because its rows moved during the load. */
+  rollbacks: Record<string, number | undefined>;
 }
 
 export interface DatabaseLedger {
@@ -39,15 +49,22 @@ export interface DatabaseLedger {
   state: DatabaseState;
 }
 
-const NEW_PASS = { commits: 0, dimensionsDone: [], dimensionsFailed: {} };
+const newPass = (): Omit<DatabaseState, 'quirks' | 'fingerprints' | 'loaded' | 'ordered' | 'reindex' | 'reload'> => ({
+  commits: 0,
+  dimensionsDone: [],
+  dimensionsFailed: {},
+  groupsFailed: {},
+  rollbacks: {},
+});
 
 export async function readDatabaseLedger(db: Db, database: string): Promise<DatabaseLedger> {
   const [row] = await db.query<{ epoch: number; revision: number; session_id: string | null; state: string }>(
     sql`SELECT epoch, revision, session_id, state FROM cubekeeper.database_ledger WHERE database_key = ${fold(database)}`,
   );
-  if (!row)
-    return { epoch: 0, revision: 0, state: { quirks: {}, fingerprints: {}, ordered: {}, reindex: [], ...NEW_PASS } };
-  const state = JSON.parse(row.state) as DatabaseState;
+  const empty = { quirks: {}, fingerprints: {}, loaded: {}, ordered: {}, reindex: [], reload: [], ...newPass() };
+  if (!row) return { epoch: 0, revision: 0, state: empty };
+  // An earlier format lacks some of the fields.
+  const state = { ...empty, ...(JSON.parse(row.state) as Partial<DatabaseState>) };
   return { epoch: row.epoch, revision: row.revision, session: row.session_id ?? undefined, state };
 }
 
@@ -72,7 +89,7 @@ export async function lockDatabase(tx: Db, database: string, shared = false): Pr
 /** Ends whatever pass came before. The caller holds the database's lock. */
 export async function nextEpoch(tx: Db, database: string, ledger: DatabaseLedger): Promise<number> {
   const epoch = ledger.epoch + 1;
-  await saveDatabaseLedger(tx, database, { ...ledger, epoch, state: { ...ledger.state, ...NEW_PASS } });
+  await saveDatabaseLedger(tx, database, { ...ledger, epoch, state: { ...ledger.state, ...newPass() } });
   return epoch;
 }
 

@@ -14,9 +14,16 @@ export async function readLedgers(db: Db, keys: string[]): Promise<Map<string, G
   );
   const ledgers = new Map(keys.map((key) => [key, newLedger(key)]));
   for (const { group_key: key, revision, state } of rows) {
-    ledgers.set(key, { ...(JSON.parse(state) as GroupLedger), key, revision });
+    ledgers.set(key, { ...parseLedger(state), key, revision });
   }
   return ledgers;
+}
+
+/** Format 1 kept a difference as the text of one number. */
+function parseLedger(text: string): GroupLedger {
+  const ledger = JSON.parse(text) as GroupLedger;
+  if (typeof ledger.difference !== 'string') return ledger;
+  return { ...ledger, difference: { message: 'The totals differed at the last check.' } };
 }
 
 export async function readLedger(db: Db, key: string): Promise<GroupLedger> {

@@ -5,7 +5,6 @@ import type { GroupConfig, GroupRef, GroupSettings } from '../../config/settings
 import type { Db } from '../db.ts';
 import { raw, type Sql, sql } from '../sql.ts';
 import { insertRows } from '../tables.ts';
-import { lock } from './lock.ts';
 import { runFor } from './lists.ts';
 
 export interface InstalledGroup extends GroupRef {
@@ -14,9 +13,11 @@ export interface InstalledGroup extends GroupRef {
   settings: GroupSettings;
   lastSuccess?: Date;
   lastError?: string;
+  /** What `cubekeeper verify` found, until a pass takes it up. */
+  foundDifference?: string;
 }
 
-export type Installation = GroupRef & { change: 'added' | 'changed' | 'unchanged' | 'removed' };
+export type GroupChange = GroupRef & { change: 'added' | 'changed' | 'unchanged' | 'removed' };
 
 interface Row {
   group_key: string;
@@ -27,6 +28,7 @@ interface Row {
   settings: string;
   last_success_at: Date | null;
   last_error: string | null;
+  found_difference: string | null;
 }
 
 export function groupKey({ database, cube, name }: GroupRef): string {
@@ -44,6 +46,7 @@ async function select(db: Db, where: Sql): Promise<InstalledGroup[]> {
     settings: JSON.parse(row.settings) as GroupSettings,
     lastSuccess: row.last_success_at ?? undefined,
     lastError: row.last_error ?? undefined,
+    foundDifference: row.found_difference ?? undefined,
   }));
   return groups.sort((a, b) => (groupLabel(a) < groupLabel(b) ? -1 : 1));
 }
@@ -59,11 +62,10 @@ export async function readGroup(db: Db, key: string): Promise<InstalledGroup | u
 }
 
 /** Makes the table match the config for these databases. Other configs may own other databases. */
-export async function installGroups(tx: Db, databases: string[], wanted: GroupConfig[]): Promise<Installation[]> {
-  await lock(tx, 'apply');
+export async function installGroups(tx: Db, databases: string[], wanted: GroupConfig[]): Promise<GroupChange[]> {
   const ours = (await readGroups(tx)).filter((group) => databases.some((name) => sameName(name, group.database)));
   const installed = new Map(ours.map((group) => [group.key, group]));
-  const report: Installation[] = [];
+  const report: GroupChange[] = [];
   const added = [];
   for (const group of wanted) {
     const { database, cube, name } = group;
@@ -86,7 +88,7 @@ export async function installGroups(tx: Db, databases: string[], wanted: GroupCo
   }
   await insertRows(tx, 'cubekeeper.measure_group', added);
   // No seal marks a removed group stale, so its ledger must not be trusted if it comes back.
-  for (const table of ['measure_group', 'group_ledger', 'stale_range']) {
+  for (const table of ['measure_group', 'group_ledger', 'stale_range', 'link_member']) {
     const keys = [...installed.keys(), ...(table === 'measure_group' ? [] : added.map((row) => row.group_key))];
     await runFor(tx, keys, (list) => sql`DELETE FROM cubekeeper.${raw(table)} WHERE group_key IN (${list})`);
   }
@@ -108,4 +110,8 @@ export async function noteOutcome(tx: Db, keys: string[], error: string | undefi
     keys,
     (list) => sql`UPDATE cubekeeper.measure_group SET last_error = ${error}${success} WHERE group_key IN (${list})`,
   );
+}
+
+export async function noteFoundDifference(tx: Db, key: string, difference: string | undefined): Promise<void> {
+  await tx.run(sql`UPDATE cubekeeper.measure_group SET found_difference = ${difference} WHERE group_key = ${key}`);
 }

@@ -1,8 +1,8 @@
 // The listed_partition table, which ETL fills.
-import { fold } from '../../common/text.ts';
+import { fold, sameName } from '../../common/text.ts';
 import type { GroupRef } from '../../config/settings.ts';
 import type { Db } from '../db.ts';
-import { raw, type Sql, sql } from '../sql.ts';
+import { join, raw, type Sql, sql } from '../sql.ts';
 import { insertRows } from '../tables.ts';
 import { queryFor, runFor } from './lists.ts';
 
@@ -26,13 +26,31 @@ const COLUMNS =
   raw(`id, partition_name AS name, query, source_table, add_query, data_source, storage_mode, process_type,
   aggregation_design, estimated_rows, slice, requires_process, requires_drop`);
 
-function ofGroup({ database, cube, name }: GroupRef): Sql {
-  const same = (column: string, value: string): Sql => sql`LOWER(LTRIM(RTRIM(${raw(column)}))) = LOWER(${value})`;
-  return sql`${same('database_name', database)} AND ${same('cube_name', cube)} AND ${same('measure_group_name', name)}`;
+/** Every name that a group answers to: the config's, and the server's names and IDs. */
+export type GroupNames = Record<keyof GroupRef, string[]>;
+
+export function isNamed(names: GroupNames, typed: GroupRef): boolean {
+  return (['database', 'cube', 'name'] as const).every((part) =>
+    names[part].some((each) => sameName(each, typed[part])),
+  );
 }
 
-export function readListed(db: Db, group: GroupRef): Promise<ListedRow[]> {
-  return db.query(sql`SELECT ${COLUMNS} FROM cubekeeper.listed_partition WHERE ${ofGroup(group)} ORDER BY id`);
+export async function readListed(db: Db, names: GroupNames): Promise<ListedRow[]> {
+  const among = (column: string, values: string[]): Sql =>
+    sql`LOWER(LTRIM(RTRIM(${raw(column)}))) IN (${join(values.map((value) => sql`LOWER(${value})`))})`;
+  return db.query(sql`
+    SELECT ${COLUMNS} FROM cubekeeper.listed_partition
+    WHERE ${among('database_name', names.database)} AND ${among('cube_name', names.cube)}
+      AND ${among('measure_group_name', names.name)}
+    ORDER BY id`);
+}
+
+/** The groups that rows name, as typed. */
+export function readListedGroups(db: Db): Promise<GroupRef[]> {
+  const [database, cube] = ['database', 'cube'].map((name) => raw(db.dialect.quote(name)));
+  return db.query(sql`
+    SELECT DISTINCT database_name AS ${database}, cube_name AS ${cube}, measure_group_name AS name
+    FROM cubekeeper.listed_partition`);
 }
 
 const idsOf = (rows: ListedRow[]): number[] => rows.map((row) => Number(row.id));
@@ -60,7 +78,7 @@ export async function lowerFlags(tx: Db, rows: ListedRow[]): Promise<boolean> {
 /** Shows ETL what became of its rows. `present` are the partitions that the server now has. */
 export async function noteListed(
   tx: Db,
-  group: GroupRef,
+  group: GroupNames,
   names: Record<'loaded' | 'failed' | 'present', string[]>,
 ): Promise<void> {
   const rows = await readListed(tx, group);

@@ -55,6 +55,13 @@ export async function epochOfRun(db: Db, runId: string): Promise<number | undefi
   return row?.epoch;
 }
 
+/** Of the last pass that never came to its end. */
+export async function lastAbandonedEpoch(db: Db, database: string): Promise<number | undefined> {
+  const [row] = await db.query<{ epoch: number | null }>(sql`
+    SELECT MAX(epoch) AS epoch FROM cubekeeper.pass_log WHERE database_key = ${fold(database)} AND status = 'abandoned'`);
+  return row?.epoch ?? undefined;
+}
+
 export async function logPassStart(tx: Db, run: Run, epoch: number): Promise<void> {
   const database = fold(run.database);
   await tx.run(sql`

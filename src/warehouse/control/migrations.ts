@@ -7,7 +7,7 @@ import { lock } from './lock.ts';
 import { NAP_PROCEDURE, PROCESS_PROCEDURE } from './procedure.ts';
 
 /** A released migration never changes. Add another. */
-const MIGRATIONS: ((dialect: Dialect) => string[])[] = [controlTables];
+const MIGRATIONS: ((dialect: Dialect) => string[])[] = [controlTables, ownersAndFindings];
 
 function controlTables(dialect: Dialect): string[] {
   const { key, text, integer, bigint, boolean, instant } = dialect.types;
@@ -80,6 +80,20 @@ function controlTables(dialect: Dialect): string[] {
   ];
 }
 
+function ownersAndFindings(dialect: Dialect): string[] {
+  const { key, text, boolean } = dialect.types;
+  return [
+    `CREATE TABLE cubekeeper.installation (
+       database_key ${key} PRIMARY KEY, database_name ${key} NOT NULL, name_on_server ${key} NOT NULL,
+       id_on_server ${key} NOT NULL, server ${text} NOT NULL, task_queue ${text},
+       is_paused ${boolean} NOT NULL DEFAULT ${dialect.literal(false)})`,
+    'CREATE TABLE cubekeeper.link_member (group_key varchar(24) NOT NULL, link_key varchar(24) NOT NULL, ' +
+      'row_hash decimal(20, 0) NOT NULL)',
+    `ALTER TABLE cubekeeper.measure_group ADD found_difference ${text}`,
+    `ALTER TABLE cubekeeper.batch ADD is_partial ${boolean}`,
+  ];
+}
+
 async function versionOf(db: Db): Promise<number> {
   if (!(await findTable(db, `${OWN_SCHEMA}.schema_version`))) return 0;
   const [row] = await db.query<{ version: number }>(sql`SELECT MAX(version) AS version FROM cubekeeper.schema_version`);
@@ -90,10 +104,10 @@ async function versionOf(db: Db): Promise<number> {
   );
 }
 
-export async function migrate(warehouse: Warehouse): Promise<void> {
-  if ((await versionOf(warehouse)) === MIGRATIONS.length) return;
+/** `work` runs in the same transaction, so that a refused config leaves the tables to the release that uses them. */
+export async function migrate<T>(warehouse: Warehouse, work?: (tx: Db) => Promise<T>): Promise<T> {
   const { dialect } = warehouse;
-  await warehouse.transaction(async (tx) => {
+  return warehouse.transaction(async (tx) => {
     await lock(tx, 'migrations');
     const version = await versionOf(tx);
     if (version === 0) {
@@ -104,6 +118,7 @@ export async function migrate(warehouse: Warehouse): Promise<void> {
       for (const statement of MIGRATIONS[next]!(dialect)) await tx.run(raw(statement));
       await tx.run(sql`INSERT INTO cubekeeper.schema_version (version) VALUES (${next + 1})`);
     }
+    return (await work?.(tx)) as T;
   });
 }
 

@@ -28,6 +28,10 @@ export interface Scope {
   groups: string[];
   /** Dimension IDs. */
   dimensions: string[];
+  /** Paths of the measure groups outside the config that are reloaded. */
+  others?: string[];
+  /** What the request covers and nothing refreshes, as a sentence. */
+  note?: string;
 }
 
 interface OpenRequest extends Request {
@@ -95,6 +99,10 @@ export async function openRequests(db: Db, database?: string): Promise<OpenReque
       signal: row.is_signal,
       scope: row.scope ? (JSON.parse(row.scope) as Scope) : undefined,
     }));
+}
+
+export async function readdressRequests(tx: Db, ids: string[], database: string): Promise<void> {
+  await runFor(tx, ids, (list) => sql`UPDATE cubekeeper.request SET database_name = ${database} WHERE id IN (${list})`);
 }
 
 export async function claimRequests(tx: Db, claims: { id: string; scope: Scope }[]): Promise<void> {

@@ -1,4 +1,5 @@
 // Notes left for a group's next plan, by seals, requests and failed checks.
+import { groupBy } from '../../common/collections.ts';
 import type { PartitionProcessType, StaleRange } from '../../planning/plan.ts';
 import { RangeSet } from '../../planning/ranges.ts';
 import type { Db } from '../db.ts';
@@ -27,7 +28,7 @@ interface Row {
   process_type: PartitionProcessType | null;
 }
 
-const COMPACT_FROM = 500;
+const COMPACT_FROM = 50;
 
 export async function markStale(tx: Db, marks: StaleMark[]): Promise<void> {
   const rows = marks.map((mark) => ({
@@ -62,17 +63,25 @@ export async function clearStale(tx: Db, marks: StoredMark[]): Promise<void> {
   await runFor(tx, ids, (list) => sql`DELETE FROM cubekeeper.stale_range WHERE id IN (${list})`);
 }
 
-/** A group that stays inactive gains marks with every seal. */
-export async function compactStale(tx: Db, keys: string[]): Promise<void> {
+/** Joins the marks that say the same. A group that stays inactive or failing gains some with every seal and request. */
+export async function compactStale(tx: Db): Promise<void> {
   const crowded = await tx.query<{ group_key: string }>(sql`
-    SELECT group_key FROM cubekeeper.stale_range WHERE batch_name IS NOT NULL
-    GROUP BY group_key HAVING COUNT(*) > ${COMPACT_FROM}`);
-  for (const { group_key: key } of crowded.filter((row) => keys.includes(row.group_key))) {
-    const marks = (await readStale(tx, key)).filter((mark) => !mark.reason && !mark.partition);
-    await clearStale(tx, marks);
-    await markStale(
-      tx,
-      new RangeSet(marks).ranges.map((range) => ({ ...range, key })),
+    SELECT group_key FROM cubekeeper.stale_range GROUP BY group_key HAVING COUNT(*) > ${COMPACT_FROM}`);
+  for (const { group_key: key } of crowded) {
+    const marks = await readStale(tx, key);
+    const alike = groupBy(marks, ({ reason, partition, processType }) =>
+      JSON.stringify([reason, partition, processType]),
     );
+    const joined = [...alike.values()].flatMap((some) =>
+      new RangeSet(some).ranges.map((range) => ({ ...some[0]!, ...range, batch: undefined })),
+    );
+    if (joined.length * 2 > marks.length) continue;
+    await clearStale(tx, marks);
+    await markStale(tx, joined);
   }
+}
+
+export async function keysWithStale(db: Db): Promise<Set<string>> {
+  const rows = await db.query<{ group_key: string }>(sql`SELECT DISTINCT group_key FROM cubekeeper.stale_range`);
+  return new Set(rows.map((row) => row.group_key));
 }
