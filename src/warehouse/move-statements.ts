@@ -1,11 +1,15 @@
 import { type Dialect, DUCKDB, MSSQL, POSTGRES, stringLiteral } from './dialect.ts';
-import { type Carried, PAST_WRITERS, unlessLocked } from './staging.ts';
+import { limitLockWait, lockPostgresTable, PAST_WRITERS } from './staging-locks.ts';
+import { buildCount, type Carried, COUNT_COMMITTED } from './staging.ts';
 import type { Table } from './tables.ts';
 
 /** Rows go through a temporary table, because OUTPUT INTO refuses a target with triggers, foreign keys or checks. */
 interface MoveStatements {
   taken: string;
-  /** One statement deletes and keeps the same rows, so none that commits meanwhile can be lost. */
+  /**
+   * One statement deletes and keeps the same rows, so none that commits meanwhile can be lost.
+   * The last statement is a query for `n`, which is above 0 if committed rows were passed over.
+   */
   take(staging: Table, columns: Carried[], cap: number, partitioned: boolean): string[];
   /** Returns a row if the table has partitions, where that matters to `take`. */
   partitionsOf?(staging: Table): string;
@@ -36,10 +40,11 @@ const TSQL: MoveStatements = {
       columns.map((column) => column.staged),
       TSQL_TAKEN,
     ),
-    unlessLocked(
+    limitLockWait(
       `DELETE TOP (${cap}) FROM ${staging.sql} ${PAST_WRITERS} ` +
         `OUTPUT ${namesOf(MSSQL, columns, 'staged', 'deleted.')} INTO ${TSQL_TAKEN} (${namesOf(MSSQL, columns, 'staged')})`,
     ),
+    COUNT_COMMITTED.mssql(staging.sql, 1),
   ],
   store(history, columns, copy) {
     const all = history.columns.map((column) => MSSQL.quote(column.name));
@@ -63,48 +68,48 @@ const TSQL: MoveStatements = {
   },
 };
 
-/** `chosen` gives a query that picks rows, and the condition that finds them again. */
-function standard(
-  dialect: Dialect,
-  chosen: (table: string, cap: number, partitioned: boolean) => [string, string],
-  overriding: string,
-): MoveStatements {
-  const taken = 'cubekeeper_taken';
-  return {
-    taken,
-    take(staging, columns, cap, partitioned) {
-      const [rows, condition] = chosen(staging.sql, cap, partitioned);
-      return [
-        // Materialised, or PostgreSQL may choose rows again and pass the cap.
-        `CREATE TEMPORARY TABLE ${taken} AS WITH chosen AS MATERIALIZED (${rows}), ` +
-          `gone AS (DELETE FROM ${staging.sql} WHERE ${condition} RETURNING *) ` +
-          `SELECT ${namesOf(dialect, columns, 'staged')} FROM gone`,
-      ];
-    },
-    store: (history, columns, copy) => [
-      `CREATE TABLE ${copy} AS WITH kept AS (INSERT INTO ${history.sql} (${namesOf(dialect, columns, 'stored')}) ` +
-        `${overriding} SELECT ${namesOf(dialect, columns, 'staged')} FROM ${taken} RETURNING *) SELECT * FROM kept`,
-    ],
-  };
+const TAKEN = 'cubekeeper_taken';
+
+function storeReturning(dialect: Dialect, overriding: string): MoveStatements['store'] {
+  return (history, columns, copy) => [
+    `CREATE TABLE ${copy} AS WITH kept AS (INSERT INTO ${history.sql} (${namesOf(dialect, columns, 'stored')}) ` +
+      `${overriding} SELECT ${namesOf(dialect, columns, 'staged')} FROM ${TAKEN} RETURNING *) SELECT * FROM kept`,
+  ];
 }
 
 export const MOVE_STATEMENTS: Record<Dialect['name'], MoveStatements> = {
   mssql: TSQL,
   postgres: {
-    ...standard(
-      POSTGRES,
-      (table, cap, partitioned) => [
-        `SELECT tableoid, ctid FROM ${table} LIMIT ${cap} FOR UPDATE SKIP LOCKED`,
-        // An array is far quicker than a join, but the partitions of a table repeat each other's ctids.
-        partitioned ? '(tableoid, ctid) IN (SELECT * FROM chosen)' : 'ctid = ANY(ARRAY(SELECT ctid FROM chosen))',
-      ],
-      'OVERRIDING SYSTEM VALUE',
-    ),
+    taken: TAKEN,
+    take(staging, columns, cap, partitioned) {
+      const names = namesOf(POSTGRES, columns, 'staged');
+      // An array is far quicker than a join, but the partitions of a table repeat each other's ctids.
+      const isChosen = partitioned
+        ? '(tableoid, ctid) IN (SELECT * FROM chosen)'
+        : 'ctid = ANY(ARRAY(SELECT ctid FROM chosen))';
+      return [
+        lockPostgresTable(staging.sql, 'ROW EXCLUSIVE'),
+        `CREATE TEMPORARY TABLE ${TAKEN} AS SELECT ${names} FROM ${staging.sql} WITH NO DATA`,
+        // Materialised, or PostgreSQL may choose rows again and pass the cap.
+        `WITH chosen AS MATERIALIZED (SELECT tableoid, ctid FROM ${staging.sql} LIMIT ${cap} FOR UPDATE SKIP LOCKED), ` +
+          `gone AS (DELETE FROM ${staging.sql} WHERE ${isChosen} RETURNING ${names}), ` +
+          `kept AS (INSERT INTO ${TAKEN} SELECT * FROM gone) ` +
+          // This count sees staging as the statement found it, so rows that commit meanwhile are not in it.
+          `SELECT (${buildCount(staging.sql, cap)}) - COUNT(*) AS n FROM gone`,
+      ];
+    },
     partitionsOf: (staging) => `SELECT 1 FROM pg_inherits WHERE inhparent = ${stringLiteral(staging.sql)}::regclass`,
+    store: storeReturning(POSTGRES, 'OVERRIDING SYSTEM VALUE'),
   },
-  duckdb: standard(
-    DUCKDB,
-    (table, cap) => [`SELECT rowid FROM ${table} LIMIT ${cap}`, 'rowid IN (SELECT * FROM chosen)'],
-    '',
-  ),
+  duckdb: {
+    taken: TAKEN,
+    take: (staging, columns, cap) => [
+      `CREATE TEMPORARY TABLE ${TAKEN} AS WITH chosen AS MATERIALIZED (SELECT rowid FROM ${staging.sql} LIMIT ${cap}), ` +
+        `gone AS (DELETE FROM ${staging.sql} WHERE rowid IN (SELECT * FROM chosen) RETURNING *) ` +
+        `SELECT ${namesOf(DUCKDB, columns, 'staged')} FROM gone`,
+      // DuckDB has no locks, so it passes over nothing.
+      'SELECT 0 AS n',
+    ],
+    store: storeReturning(DUCKDB, ''),
+  },
 };

@@ -7,6 +7,7 @@ import type { Db } from './db.ts';
 import { OWN_SCHEMA } from './dialect.ts';
 import { MOVE_STATEMENTS, namesOf } from './move-statements.ts';
 import { raw } from './sql.ts';
+import { explainLock, reportLocked } from './staging-locks.ts';
 import { type Carried, carriedColumns, countStaged } from './staging.ts';
 import type { Table } from './tables.ts';
 
@@ -24,25 +25,43 @@ interface Moved {
   copy?: string;
   /** False if history may hold something else than the copy, as after an insert trigger. */
   faithful: boolean;
+  /** Staging still holds committed rows: another transaction had locked them, or the cap was reached. */
+  partial: boolean;
 }
 
-const NOTHING: Moved = { rows: 0, faithful: true };
+type Stored = Omit<Moved, 'partial'>;
+
+const NOTHING: Stored = { rows: 0, faithful: true };
 const copyOf = (db: Db, copyName: string): string => `${OWN_SCHEMA}.${db.dialect.quote(copyName)}`;
 
-/** Takes committed rows out of staging, puts them in history and keeps a copy, all in the caller's transaction. */
+/**
+ * Takes committed rows out of staging, puts them in history and keeps a copy, all in the caller's transaction.
+ * The caller must roll back if this throws.
+ */
 export async function moveBatch(tx: Db, { staging, history, copyName, cap }: Move): Promise<Moved> {
   const carried = carriedColumns(staging, history);
-  if ((await countStaged(tx, staging, 1)) === 0) return NOTHING;
-  const statements = MOVE_STATEMENTS[tx.dialect.name];
-  const partitions = statements.partitionsOf ? await tx.query(raw(statements.partitionsOf(staging))) : [];
-  await runAll(tx, statements.take(staging, carried, cap, partitions.length > 0));
-  const rows = await countRows(tx, statements.taken);
-  const moved = rows === 0 ? NOTHING : await store(tx, history, carried, copyOf(tx, copyName), rows);
-  await tx.run(raw(`DROP TABLE ${statements.taken}`));
-  return moved;
+  if ((await countStaged(tx, staging, 1)) === 0) return { ...NOTHING, partial: false };
+  const { taken } = MOVE_STATEMENTS[tx.dialect.name];
+  const { rows, partial } = await take(tx, staging, carried, cap);
+  const stored = rows === 0 ? NOTHING : await store(tx, history, carried, copyOf(tx, copyName), rows);
+  await tx.run(raw(`DROP TABLE ${taken}`));
+  return { ...stored, partial };
 }
 
-async function store(tx: Db, history: Table, carried: Carried[], copy: string, rows: number): Promise<Moved> {
+/** Deletes rows from staging into a temporary table. Throws `Busy` if there are rows, and all are locked. */
+async function take(tx: Db, staging: Table, carried: Carried[], cap: number): Promise<Pick<Moved, 'rows' | 'partial'>> {
+  const statements = MOVE_STATEMENTS[tx.dialect.name];
+  const partitions = statements.partitionsOf ? await tx.query(raw(statements.partitionsOf(staging))) : [];
+  const steps = statements.take(staging, carried, cap, partitions.length > 0);
+  await explainLock(staging, runAll(tx, steps.slice(0, -1)));
+  const [left] = await explainLock(staging, tx.query<{ n: string | number }>(raw(steps.at(-1)!)));
+  const passedOver = Number(left!.n) > 0;
+  const rows = await countRows(tx, statements.taken);
+  if (rows === 0 && passedOver) throw reportLocked(staging);
+  return { rows, partial: passedOver || rows >= cap };
+}
+
+async function store(tx: Db, history: Table, carried: Carried[], copy: string, rows: number): Promise<Stored> {
   const { dialect } = tx;
   const statements = MOVE_STATEMENTS[dialect.name];
   const id = carried.find((column) => column.stored.identity);

@@ -1,8 +1,9 @@
 import { badInput } from '../common/failure.ts';
 import { list, suggest } from '../common/text.ts';
 import type { Db } from './db.ts';
-import { stringLiteral } from './dialect.ts';
+import type { Dialect } from './dialect.ts';
 import { raw } from './sql.ts';
+import { explainLock, limitLockWait, lockPostgresTable, PAST_WRITERS } from './staging-locks.ts';
 import { findColumn, type Table, tableLabel } from './tables.ts';
 
 type TableColumn = Table['columns'][number];
@@ -11,9 +12,6 @@ export interface Carried {
   staged: TableColumn;
   stored: TableColumn;
 }
-
-/** Passes over uncommitted rows. READPAST needs the second hint where the database reads from snapshots. */
-export const PAST_WRITERS = 'WITH (READPAST, READCOMMITTEDLOCK, ROWLOCK)';
 
 /** The columns that a move carries over, matched by name. Refuses tables between which it would lose a value. */
 export function carriedColumns(staging: Table, history: Table): Carried[] {
@@ -40,24 +38,29 @@ export function carriedColumns(staging: Table, history: Table): Carried[] {
   return carried;
 }
 
-/** The committed rows that a move could take now, counted no further than `most`. */
-export async function countStaged(db: Db, staging: Table, most?: number): Promise<number> {
-  const top = most === undefined ? '' : `TOP (${most})`;
-  const statement =
-    db.dialect.name === 'mssql'
-      ? unlessLocked(`SELECT COUNT_BIG(*) AS n FROM (SELECT ${top} 1 AS one FROM ${staging.sql} ${PAST_WRITERS}) AS q`)
-      : `SELECT COUNT(*) AS n FROM (SELECT 1 FROM ${staging.sql} ${most ? db.dialect.limit(most) : ''}) AS q`;
-  const [row] = await db.query<{ n: string }>(raw(statement));
-  return Number(row?.n ?? 0);
+/** A query for `n`, the number of committed rows in a table, counted no further than `most`. */
+export const COUNT_COMMITTED: Record<Dialect['name'], (table: string, most?: number) => string> = {
+  mssql(table, most) {
+    const top = most === undefined ? '' : `TOP (${most})`;
+    const count = (hints: string): string =>
+      `SELECT COUNT_BIG(*) AS n FROM (SELECT ${top} 1 AS one FROM ${table} ${hints}) AS q`;
+    // Only a read from a snapshot can tell a committed row that is locked from an uncommitted one.
+    return limitLockWait(
+      'IF EXISTS (SELECT 1 FROM sys.databases WHERE name = DB_NAME() AND is_read_committed_snapshot_on = 1) ' +
+        `${count('')} ELSE ${count(PAST_WRITERS)}`,
+    );
+  },
+  postgres: (table, most) => `${lockPostgresTable(table, 'ACCESS SHARE')}; ${buildCount(table, most)}`,
+  duckdb: buildCount,
+};
+
+export function buildCount(table: string, most?: number): string {
+  return `SELECT COUNT(*) AS n FROM (SELECT 1 FROM ${table} ${most ? `LIMIT ${most}` : ''}) AS q`;
 }
 
-/**
- * T-SQL that does nothing while a bulk load holds a page or table lock, which READPAST would wait for.
- * Error 1222 undoes only its own statement, and the settings end with the EXEC.
- */
-export function unlessLocked(statement: string): string {
-  const guarded =
-    `SET XACT_ABORT OFF; SET LOCK_TIMEOUT 2000; BEGIN TRY ${statement}; END TRY ` +
-    'BEGIN CATCH IF ERROR_NUMBER() <> 1222 THROW; END CATCH';
-  return `EXEC(N${stringLiteral(guarded)})`;
+/** The committed rows in staging, counted no further than `most`. Throws `Busy` if the table stays locked. */
+export async function countStaged(db: Db, staging: Table, most?: number): Promise<number> {
+  const statement = COUNT_COMMITTED[db.dialect.name](staging.sql, most);
+  const [row] = await explainLock(staging, db.query<{ n: string }>(raw(statement)));
+  return Number(row!.n);
 }

@@ -30,7 +30,7 @@ onEveryWarehouse('the move', (f) => {
     const { staging, source } = await staged([]);
     const move = { staging: source.staging!, history: source.table, copyName: `it's a "copy"`, cap: 9 };
     const copy = () => findTable(f.db, `cubekeeper.${f.db.dialect.quote(move.copyName)}`);
-    expect(await f.db.transaction((tx) => moveBatch(tx, move))).toEqual({ rows: 0, faithful: true });
+    expect(await f.db.transaction((tx) => moveBatch(tx, move))).toEqual({ rows: 0, faithful: true, partial: false });
     expect(await copy()).toBeUndefined();
     await dropCopy(f.db, move.copyName);
     await f.insert(staging, ...rows(1));
@@ -168,7 +168,7 @@ onEveryWarehouse('the move', (f) => {
       ),
     );
     const { copy, ...moved } = await f.move(source);
-    expect(moved).toEqual({ rows: 2, faithful: false });
+    expect(moved).toEqual({ rows: 2, faithful: false, partial: false });
     for (const table of [history, log, copy]) expect(await ids(table)).toEqual([1, 2]);
   });
 
@@ -209,12 +209,7 @@ onEveryWarehouse('the move', (f) => {
       const { history, staging, source } = await staged([]);
       const etl = await f.begin();
       await etl.run(`TRUNCATE TABLE ${staging}; INSERT INTO ${staging} WITH (TABLOCK) VALUES (1, NULL)`);
-      // SQL Server takes no rows. Other TDS servers give the time-out another number, and so fail the move.
-      const during = await f
-        .move(source)
-        .then(({ rows }) => `${rows} rows`, String)
-        .finally(etl.commit);
-      expect(during).toMatch(/^0 rows$|canceling statement due to lock timeout/);
+      await expect(f.move(source).finally(etl.commit)).rejects.toMatchObject({ kind: 'Busy' });
       expect([(await f.move(source)).rows, await ids(history)]).toEqual([1, [1]]);
     });
   }
@@ -240,7 +235,7 @@ onEveryWarehouse('the move', (f) => {
         `CREATE TRIGGER routes BEFORE INSERT ON ${history} FOR EACH ROW EXECUTE FUNCTION routes()`,
       );
       const { copy, ...moved } = await f.move(source);
-      expect(moved).toEqual({ rows: 2, faithful: false });
+      expect(moved).toEqual({ rows: 2, faithful: false, partial: false });
       for (const table of [history, copy]) expect(await ids(table)).toEqual([1, 2]);
     });
   }
