@@ -9,7 +9,7 @@ import { ensureBucketsFit, ensureWithinLimit } from '../planning/guards.ts';
 import { grainsOf } from '../planning/layout.ts';
 import type { Db } from '../warehouse/db.ts';
 import { openSource, type Source } from '../warehouse/source.ts';
-import { carriedColumns } from '../warehouse/staging.ts';
+import { ensureMovable } from '../warehouse/movable.ts';
 import { resolveColumn, resolveTable, tableLabel } from '../warehouse/tables.ts';
 import { checkIndex } from './indexes.ts';
 import { type Check, type Finding, notChecked, passed, Report, warning } from './report.ts';
@@ -53,7 +53,7 @@ export async function checkGroup(config: GroupConfig, olap: Olap | undefined, db
   if (db && staging) {
     await report.attempt(
       'staging',
-      async () => carriedColumns(await resolveTable(db, staging), await resolveTable(db, table)),
+      async () => ensureMovable(db, await resolveTable(db, staging), await resolveTable(db, table)),
       (carried) => passed(`${count(carried.length, 'column')} of ${staging} match those of ${table}.`),
     );
   }

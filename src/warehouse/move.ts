@@ -6,10 +6,11 @@ import { REWRITES_INSERTS } from './catalog.ts';
 import type { Db } from './db.ts';
 import { OWN_SCHEMA } from './dialect.ts';
 import { MOVE_STATEMENTS, namesOf } from './move-statements.ts';
+import { ensureMovable, ensureUnaltered } from './movable.ts';
 import { raw } from './sql.ts';
 import { explainLock, reportLocked } from './staging-locks.ts';
-import { type Carried, carriedColumns, countStaged } from './staging.ts';
-import type { Table } from './tables.ts';
+import { type Carried, countStaged } from './staging.ts';
+import { rereadTable, type Table } from './tables.ts';
 
 export interface Move {
   staging: Table;
@@ -38,12 +39,16 @@ const copyOf = (db: Db, copyName: string): string => `${OWN_SCHEMA}.${db.dialect
  * Takes committed rows out of staging, puts them in history and keeps a copy, all in the caller's transaction.
  * The caller must roll back if this throws.
  */
-export async function moveBatch(tx: Db, { staging, history, copyName, cap }: Move): Promise<Moved> {
-  const carried = carriedColumns(staging, history);
-  if ((await countStaged(tx, staging, 1)) === 0) return { ...NOTHING, partial: false };
+export async function moveBatch(tx: Db, move: Move): Promise<Moved> {
+  if ((await countStaged(tx, move.staging, 1)) === 0) return { ...NOTHING, partial: false };
   const { taken } = MOVE_STATEMENTS[tx.dialect.name];
-  const { rows, partial } = await take(tx, staging, carried, cap);
-  const stored = rows === 0 ? NOTHING : await store(tx, history, carried, copyOf(tx, copyName), rows);
+  const [staging, history] = [await rereadTable(tx, move.staging), await rereadTable(tx, move.history)];
+  const carried = await ensureMovable(tx, staging, history);
+  const { rows, partial } = await take(tx, staging, carried, move.cap);
+  // A key or a trigger may have come just before the delete locked staging. None can come now.
+  await ensureMovable(tx, staging, history);
+  const stored = rows === 0 ? NOTHING : await store(tx, history, carried, copyOf(tx, move.copyName), rows);
+  await ensureUnaltered(tx, [staging, history]);
   await tx.run(raw(`DROP TABLE ${taken}`));
   return { ...stored, partial };
 }

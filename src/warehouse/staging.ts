@@ -4,9 +4,7 @@ import type { Db } from './db.ts';
 import type { Dialect } from './dialect.ts';
 import { raw } from './sql.ts';
 import { explainLock, limitLockWait, lockPostgresTable, PAST_WRITERS } from './staging-locks.ts';
-import { findColumn, type Table, tableLabel } from './tables.ts';
-
-type TableColumn = Table['columns'][number];
+import { findColumn, type Table, type TableColumn, tableLabel } from './tables.ts';
 
 export interface Carried {
   staged: TableColumn;

@@ -1,19 +1,31 @@
 import { chunks, groupBy, unique } from '../common/collections.ts';
 import { badInput } from '../common/failure.ts';
 import { fold, list, sameName, suggest } from '../common/text.ts';
-import { ALL_TABLES, type CatalogRow, COLUMNS_OF } from './catalog.ts';
+import { ALL_TABLES, type CatalogRow, COLUMNS_WHERE, TABLE_FILTERS } from './catalog.ts';
 import { columnOf } from './column-types.ts';
 import type { Column, Db } from './db.ts';
 import { unquote } from './query-text.ts';
-import { join, raw, sql, type Value } from './sql.ts';
+import { join, raw, type Sql, sql, type Value } from './sql.ts';
+
+export interface TableColumn extends Column {
+  /** The type with its length, precision and scale, as CAST takes it. */
+  declared: string;
+  /** Set where it decides which characters the column can hold, as for SQL Server's varchar. */
+  collation?: string;
+  /** The server fills it: identity, computed and rowversion columns. */
+  generated: boolean;
+  identity: boolean;
+  /** An insert must give it a value. */
+  required: boolean;
+}
 
 export interface Table {
   schema: string;
   name: string;
   /** Quoted, with its schema. */
   sql: string;
-  /** The server fills `generated` columns: identity, computed and rowversion. An insert must give `required` ones. */
-  columns: (Column & { generated: boolean; identity: boolean; required: boolean })[];
+  isView: boolean;
+  columns: TableColumn[];
 }
 
 const NAME_PART = /\s*(\[(?:[^\]]|\]\])*\]|"(?:[^"]|"")*"|[^.]+?)\s*(?:\.|$)/g;
@@ -38,7 +50,7 @@ export function tableLabel(table: Table): string {
 export async function findTable(db: Db, typed: string): Promise<Table | undefined> {
   const [name, schema, database] = partsOf(typed).reverse();
   if (name === undefined || database !== undefined) return undefined;
-  const rows = await db.query<CatalogRow>(COLUMNS_OF[db.dialect.name](name));
+  const rows = await readColumns(db, TABLE_FILTERS[db.dialect.name].named(name));
   const nearest = Math.min(...rows.map((row) => row.search_rank ?? Infinity));
   const wanted = rows.filter((row) =>
     schema === undefined ? row.search_rank === nearest : sameName(row.schema_name, schema),
@@ -51,14 +63,27 @@ export async function findTable(db: Db, typed: string): Promise<Table | undefine
   throw badInput(`Table "${typed}" could be ${list(tables.map((each) => each.sql))}. Match the letter case of one.`);
 }
 
+/** The same table, as it is defined now. */
+export async function rereadTable(db: Db, table: Table): Promise<Table> {
+  const rows = await readColumns(db, TABLE_FILTERS[db.dialect.name].is(table.sql));
+  if (rows.length === 0) throw badInput(`Table ${tableLabel(table)} is gone, or this login can no longer see it.`);
+  return tableOf(table.sql, rows);
+}
+
+function readColumns(db: Db, filter: Sql): Promise<CatalogRow[]> {
+  return db.query<CatalogRow>(COLUMNS_WHERE[db.dialect.name](filter));
+}
+
 function tableOf(quoted: string, rows: CatalogRow[]): Table {
   const columns = rows.map((row) => {
     const identity = row.is_identity === 1;
     const generated = identity || row.is_computed === 1 || row.type_name === 'rowversion';
     const required = row.is_required === 1 && !generated;
-    return { ...columnOf(row.column_name, row.type_name), identity, generated, required };
+    const [declared, collation] = [row.declared_type, row.code_page_collation ?? undefined];
+    return { ...columnOf(row.column_name, row.type_name), declared, collation, identity, generated, required };
   });
-  return { schema: rows[0]!.schema_name, name: rows[0]!.table_name, sql: quoted, columns };
+  const first = rows[0]!;
+  return { schema: first.schema_name, name: first.table_name, sql: quoted, isView: first.is_view === 1, columns };
 }
 
 export async function resolveTable(db: Db, typed: string): Promise<Table> {

@@ -1,0 +1,24 @@
+// The checks that keep a move from destroying anything, as far as they need no rows.
+import { isDeepStrictEqual } from 'node:util';
+import { Failure } from '../common/failure.ts';
+import type { Db } from './db.ts';
+import { ensureNoDeleteEffects } from './delete-effects.ts';
+import { ensureUnmasked } from './masks.ts';
+import { type Carried, carriedColumns } from './staging.ts';
+import { rereadTable, type Table, tableLabel } from './tables.ts';
+
+/** Refuses tables between which a move would lose a value or touch other rows. Returns the columns that it carries. */
+export async function ensureMovable(db: Db, staging: Table, history: Table): Promise<Carried[]> {
+  const carried = carriedColumns(staging, history);
+  await ensureNoDeleteEffects(db, staging, history);
+  for (const table of [staging, history]) await ensureUnmasked(db, table);
+  return carried;
+}
+
+/** For the end of a move, when its locks keep the tables as they are: its checks must have seen the same columns. */
+export async function ensureUnaltered(tx: Db, tables: Table[]): Promise<void> {
+  for (const table of tables) {
+    if (isDeepStrictEqual(await rereadTable(tx, table), table)) continue;
+    throw new Failure('Busy', `${tableLabel(table)} was altered during the move. The rows stay in staging for now.`);
+  }
+}
