@@ -3,6 +3,7 @@ import type { GroupSettings } from '../config/settings.ts';
 import { END, EVERYTHING, type Range, RangeSet } from '../planning/ranges.ts';
 import { axisOf } from './choose-axis.ts';
 import { REWRITES_INSERTS } from './catalog.ts';
+import { ensureValuesKept } from './conversions/check.ts';
 import type { Db } from './db.ts';
 import { OWN_SCHEMA } from './dialect.ts';
 import { MOVE_STATEMENTS, namesOf } from './move-statements.ts';
@@ -47,6 +48,7 @@ export async function moveBatch(tx: Db, move: Move): Promise<Moved> {
   const { rows, partial } = await take(tx, staging, carried, move.cap);
   // A key or a trigger may have come just before the delete locked staging. None can come now.
   await ensureMovable(tx, staging, history);
+  await ensureValuesKept(tx, taken, staging, history, carried);
   const stored = rows === 0 ? NOTHING : await store(tx, history, carried, copyOf(tx, move.copyName), rows);
   await ensureUnaltered(tx, [staging, history]);
   await tx.run(raw(`DROP TABLE ${taken}`));

@@ -73,7 +73,7 @@ onEveryWarehouse('the move', (f) => {
       'twice AS (amount * 2)',
     );
     const { history, source } = await staged(
-      ["1.25, '2026-01-01T10:00:00'", "2, '2026-01-02T10:00:00'"],
+      ["1.25, '2026-01-01T00:00:00'", "2, '2026-01-02T00:00:00'"],
       `id ${column}, sold date, amount decimal(9, 2), origin int NOT NULL DEFAULT 7, ${twice}`,
       `AMOUNT decimal(12, 4), sold ${f.datetime}`,
     );
