@@ -1,6 +1,7 @@
 import { expect, it, onTestFinished } from 'vitest';
 import { stringify } from 'yaml';
 import { parseConfig } from '../../src/config/load.ts';
+import { checkGroup } from '../../src/doctor/group.ts';
 import { checkIndex } from '../../src/doctor/indexes.ts';
 import { checkServers } from '../../src/doctor/servers.ts';
 import { buildModel } from '../../src/sandbox/model-builder.ts';
@@ -53,6 +54,18 @@ it.for(WAREHOUSES)('advises an index that then passes, on $name', SLOW, async (k
   if (advice) await warehouse.run(raw(advice));
   const expected = warehouse.dialect.name === 'duckdb' ? [false, 'not checked'] : [true, 'passed'];
   expect([Boolean(advice), (await check()).status]).toEqual(expected);
+});
+
+it('fails a staging table whose deletes change other rows', SLOW, async () => {
+  const warehouse = await openWarehouse('duckdb::memory:');
+  onTestFinished(() => warehouse.close());
+  const trigger = 'CREATE TRIGGER tidy AFTER DELETE ON stage.orders FOR EACH STATEMENT DELETE FROM dw.orders';
+  for (const statement of [...shopTables(warehouse), trigger]) await warehouse.run(raw(statement));
+  const databases = { Shop: { server: { url: 'http://localhost/olap' }, measureGroups: [group('Orders')] } };
+  const config = parseConfig(stringify({ warehouse: 'duckdb::memory:', databases }), {});
+  expect(await checkGroup(config.databases[0]!.measureGroups[0]!, undefined, warehouse)).toContainEqual(
+    expect.objectContaining({ check: 'staging', status: 'failed', message: expect.stringContaining('"tidy"') }),
+  );
 });
 
 it('still checks Temporal without a config, and exits 2', SLOW, async () => {
