@@ -5,6 +5,7 @@ import { point, type Range, UNDATED } from '../planning/ranges.ts';
 import type { Axis } from './axis.ts';
 import type { Db } from './db.ts';
 import { explained, filterOf, NO_ROWS } from './partition-query.ts';
+import { ensureFingerprintFiltered } from './query-shape.ts';
 import { raw } from './sql.ts';
 import { type Table, tableLabel } from './tables.ts';
 import { Template } from './template.ts';
@@ -20,6 +21,7 @@ export async function openOwnFingerprint(
   query: string,
 ): Promise<(cells: Cell[]) => Promise<Cell[]>> {
   const template = new Template(db.dialect, table, query);
+  if (axis.column) ensureFingerprintFiltered(template);
   const valueOf = async (range: Range): Promise<bigint> => {
     const text = template.fill({ filter: (qualifier) => filterOf(db, axis, [range], qualifier) });
     const rows = await db.query<object>(raw(text));

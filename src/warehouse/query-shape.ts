@@ -1,89 +1,124 @@
-// What a partition query does to its rows, as far as its words tell. Any doubt counts against a shortcut.
+// What a partition query does to its rows, as far as its structure tells. Any doubt counts against the query.
+import { sum } from '../common/collections.ts';
 import { badInput } from '../common/failure.ts';
-import { isSymbol, isWord, type Token } from './query-text.ts';
-import type { Table } from './tables.ts';
-import { isFilter, type Select, type Template } from './template.ts';
+import { listOwnTokens } from '../sql/nodes.ts';
+import { listBranches } from '../sql/parse.ts';
+import { countFactReads, findReach } from '../sql/reach.ts';
+import { type Escape, escapes } from '../sql/rows.ts';
+import type { Body, Branch, From, Select } from '../sql/syntax.ts';
+import { isFilter, isTable, isWord } from '../sql/tokens.ts';
+import { type Table, tableLabel } from './tables.ts';
+import { listFromItems, type Template } from './template.ts';
+
+/** The cause, and the cure. */
+const ESCAPES: Record<Escape, [string, string]> = {
+  or: ['The query has an OR beside {{filter}}', 'Write WHERE {{filter}} AND (a OR b).'],
+  wrapped: [
+    'The query has {{filter}} under NOT, or inside a CASE, a function or a comparison',
+    'Let it stand alone: WHERE {{filter}} AND (the rest).',
+  ],
+  subquery: [
+    'The query has {{filter}} only in a subquery of a condition',
+    'Add it to the WHERE of the SELECT that returns the rows.',
+  ],
+  union: ['Each side of a UNION in the query needs {{filter}}, and one has none', "Add it to that side's WHERE."],
+  except: ['The query has {{filter}} only after EXCEPT', 'Add it to the WHERE of the SELECT before EXCEPT.'],
+  join: [
+    'The query has {{filter}} only in the ON or on the optional side of an outer, SEMI, ANTI or ASOF join',
+    'Move it to the WHERE after the join.',
+  ],
+  groupByAll: ['The query has GROUP BY ALL, which brings back the groups that {{filter}} leaves out', 'Remove ALL.'],
+  shared: [
+    'The query joins the rows that {{filter}} selects to unfiltered rows, and may return those',
+    'Read the rows to return first, as FROM {{table}} ... WHERE {{filter}}, and look other values up in subqueries.',
+  ],
+  absent: [
+    'The query has {{filter}} only where it limits no rows, such as a select list or a WITH that is not read',
+    'Put it in the WHERE of the SELECT that returns the rows.',
+  ],
+};
 
 /** With these, a row of the output depends on rows of other dates. */
-const ACROSS_ROWS = (
-  'distinct over qualify top limit offset fetch sample tablesample pivot except intersect minus ' +
-  'rollup cube grouping asof positional'
-).split(' ');
+const ACROSS_ROWS =
+  'distinct over qualify top limit offset fetch sample tablesample pivot minus rollup cube grouping asof positional'.split(
+    ' ',
+  );
 
-/** Refuses the queries that would plainly put one row in several partitions. */
-export function ensureFiltered(template: Template): void {
-  if (template.selects.some(escapesFilter)) {
-    throw badInput(
-      'The query has an OR beside {{filter}}, so its rows would be in every partition. ' +
-        'Write WHERE {{filter}} AND (a OR b).',
-    );
-  }
-  const unions = template.tokens.filter((token) => token.depth === 0 && isWord(token, 'union'));
-  const bounds = [-1, ...unions.map((union) => union.start), Infinity];
-  const filters = template.tokens.filter(isFilter);
-  const unfiltered = bounds.slice(1).some((end, i) => !filters.some(({ start }) => bounds[i]! < start && start < end));
-  if (unfiltered) {
-    throw badInput('Each side of a UNION in the query needs {{filter}}, or its rows would be in every partition.');
-  }
+/** Refuses a query that might put one row in several partitions. */
+export function ensureFiltered({ statement, table }: Template): void {
+  const reach = findReach(statement.query, table.name);
+  if (!escapes(reach)) return;
+  const [cause, cure] = ESCAPES[reach];
+  throw badInput(`${cause}, so one row could be in several partitions. ${cure}`);
 }
 
-function escapesFilter(select: Select): boolean {
-  const where = whereOf(select);
-  let cases = 0;
-  const or = where.some((token) => {
-    cases += Number(isWord(token, 'case')) - Number(isWord(token, 'end'));
-    return cases === 0 && token.depth === select.depth && isWord(token, 'or');
-  });
-  return or && where.some(isFilter);
-}
-
-function whereOf({ tokens, depth }: Select): Token[] {
-  const start = tokens.findIndex((token) => token.depth === depth && isWord(token, 'where'));
-  const rest = start < 0 ? [] : tokens.slice(start);
-  const end = rest.findIndex((token) => token.depth === depth && isWord(token, 'group', 'having', 'qualify', 'order'));
-  return end < 0 ? rest : rest.slice(0, end);
+/**
+ * Refuses a fingerprint query in which other days could hide the change of one. It loads no rows, so it may also add
+ * other tables' values to the day's, as long as each SELECT that has the filter or reads the table is filtered.
+ */
+export function ensureFingerprintFiltered({ statement, table }: Template): void {
+  const whole = findReach(statement.query, table.name);
+  if (!escapes(whole)) return;
+  const escape = statement.branches
+    .filter((branch) => countReads(branch, table) > 0 || listOwnTokens(branch.nodes).some(isFilter))
+    .map((body) => findReach({ ctes: [], recursive: false, body }, table.name))
+    .find(escapes);
+  if (!escape) return;
+  const [cause, cure] = ESCAPES[escape === 'absent' ? whole : escape];
+  throw badInput(`The fingerprint of ${tableLabel(table)} could miss a change. ${cause}. ${cure}`);
 }
 
 /**
  * Whether each output row comes from rows of one date, so that the date can be selected beside it. Aggregates are
  * left to the server, which refuses that extra column unless the query groups by it.
  */
-export function keepsDates(template: Template): boolean {
-  const { outermost } = template;
-  const filters = outermost.map((select) => whereOf(select).filter(isFilter).length);
-  const mixes = (token: Token): boolean =>
-    isWord(token, ...ACROSS_ROWS) ||
-    (isWord(token, 'union') && !isWord(template.after(token), 'all')) ||
-    (isWord(token, 'by') && isWord(template.after(token), 'all'));
+export function keepsDates({ statement, outermost, tokens }: Template): boolean {
+  const { body } = statement.query;
+  const countFilters = ({ clauses }: Select): number =>
+    listOwnTokens(clauses.where?.nodes ?? []).filter(isFilter).length;
   return (
-    filters.every((found) => found === 1) &&
-    filters.length === template.tokens.filter(isFilter).length &&
-    !outermost.some((select) => select.tokens.some(mixes))
+    onlyConcatenates(body) &&
+    outermost.length === listBranches(body).length &&
+    sum(outermost, countFilters) === tokens.filter(isFilter).length &&
+    outermost.every((select) => countFilters(select) > 0 && !mixesRows(select))
+  );
+}
+
+function onlyConcatenates(body: Body): boolean {
+  if (body.kind !== 'set') return true;
+  const unions = body.rest.every((step) => step.operator === 'union' && step.all && onlyConcatenates(step.body));
+  return unions && onlyConcatenates(body.first);
+}
+
+function mixesRows({ nodes }: Select): boolean {
+  return listOwnTokens(nodes).some(
+    (token, at, tokens) => isWord(token, ...ACROSS_ROWS) || (isWord(token, 'by') && isWord(tokens[at + 1], 'all')),
   );
 }
 
 /** Whether a query that keeps dates gives, for a table's new rows alone, just what they add to its output. */
 export function worksRowByRow(template: Template, table: Table): boolean {
-  const [select, ...others] = template.outermost;
-  const [read] = template.reads;
-  if (!select || others.length > 0 || !read || timesRead(template, table) > 1) return false;
-  const joins = (token: Token, ...sides: string[]): boolean =>
-    isWord(token, ...sides) && !isSymbol(template.after(token), '(');
-  // An outer join towards the table makes up a row for each one that the table lacks.
-  const makesUpRows = (token: Token): boolean =>
-    joins(token, 'right', 'full') || (token.start < read.start && joins(token, 'left', 'outer', 'anti', 'semi'));
-  return select.tokens.includes(read) && !select.tokens.some((token) => isWord(token, 'group') || makesUpRows(token));
+  const { body } = template.statement.query;
+  if (body.kind !== 'select' || !template.outermost.includes(body) || body.clauses.group) return false;
+  return timesRead(template, table) === 1 && isDrivenByTable(body.from!);
 }
 
-/** As `{{table}}`, or by its name where a table can stand. A column may have that name too. */
-export function timesRead(template: Template, table: Table): number {
-  const named = template.selects.flatMap(({ tokens }) => {
-    const from = tokens.findIndex((token) => isWord(token, 'from'));
-    return tokens.filter((token, i) => {
-      if (i < from || token.text !== table.name.toLowerCase() || isSymbol(tokens[i + 1], '.')) return false;
-      while (isSymbol(tokens[i - 1], '.')) i -= isSymbol(tokens[i - 2], '.') ? 1 : 2;
-      return isWord(tokens[i - 1], 'from', 'join', 'apply', 'only') || /^[,(]$/.test(tokens[i - 1]?.text ?? '');
-    });
-  });
-  return template.reads.length + named.length;
+/** Whether each row comes from a row of `{{table}}`. An outer join towards it makes up rows for those that it lacks. */
+function isDrivenByTable(from: From): boolean {
+  if (from.kind === 'item') return from.source.kind === 'table' && isTable(from.source.parts[0]);
+  if (from.rest.some(({ type }) => type === 'right' || type === 'full')) return false;
+  return isDrivenByTable(from.first) || from.rest.some((join) => join.type === 'inner' && isDrivenByTable(join.from));
+}
+
+/** As `{{table}}`, or by its name where a table can stand. */
+export function timesRead({ statement, reads }: Template, table: Table): number {
+  return Math.max(
+    reads.length,
+    sum(statement.branches, (branch) => countReads(branch, table)),
+  );
+}
+
+function countReads(branch: Branch, table: Table): number {
+  const sources = branch.kind === 'select' ? listFromItems(branch).map((item) => item.source) : [branch];
+  return sum(sources, (source) => countFactReads(source, table.name.toLowerCase()));
 }

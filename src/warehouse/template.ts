@@ -1,13 +1,13 @@
 import { badInput } from '../common/failure.ts';
+import { listItems } from '../sql/from.ts';
+import { listBranches, parseStatement } from '../sql/parse.ts';
+import type { Branch, FromItem, Select, Statement } from '../sql/syntax.ts';
+import { isFilter, isSymbol, isTable, isWord, type Token } from '../sql/tokens.ts';
 import type { Dialect } from './dialect.ts';
-import { isSymbol, isWord, type Token, tokenize } from './query-text.ts';
+import { chooseFlavour } from './query-text.ts';
 import type { Table } from './tables.ts';
 
-/** One SELECT, without the tokens of those inside it. */
-export interface Select {
-  depth: number;
-  tokens: Token[];
-}
+export { isFilter };
 
 interface Filling {
   /** The condition on a column. `qualifier` ends in a dot, or is empty. */
@@ -18,97 +18,100 @@ interface Filling {
   extra?(qualifier: string): string[];
 }
 
-/** Words that can follow a table and are not its alias. */
-const AFTER_TABLE = (
-  'where join inner left right full cross outer natural asof semi anti positional on using with tablesample for ' +
-  'group having window qualify order limit offset fetch option union except intersect pivot unpivot'
-).split(' ');
+/** The placeholders that follow one SELECT keyword, up to the next one or the end of its parentheses. */
+interface Scope {
+  depth: number;
+  filtered: boolean;
+  /** What names the columns of its first `{{table}}`. */
+  qualifier?: string;
+}
 
-export const isFilter = (token: Token): boolean => token.kind === 'placeholder' && token.text === '{{filter}}';
-const isTable = (token: Token): boolean => token.kind === 'placeholder' && token.text === '{{table}}';
-
-/** A user's query with `{{table}}` and `{{filter}}`. Inside strings and comments they are only text. */
+/**
+ * A user's query with `{{table}}` and `{{filter}}`. Inside strings and comments they are only text.
+ * Partitions on the server are compared with the filled text, so any change to how it is spelled reloads them.
+ */
 export class Template {
+  readonly statement: Statement;
   readonly tokens: Token[];
-  readonly selects: Select[] = [];
   /** Each `{{table}}` that is read, as opposed to one that qualifies a column. */
   readonly reads: Token[];
-  private readonly owners = new Map<Token, Select>();
+  /** The branches of the query that begin with SELECT and have a FROM, so that columns can be added to them. */
+  readonly outermost: Select[];
+  private readonly aliases = new Map<Token, string>();
+  private readonly scopes: (Scope | undefined)[];
 
   constructor(
     private readonly dialect: Dialect,
-    private readonly table: Table,
+    readonly table: Table,
     private readonly text: string,
   ) {
-    const all = tokenize(dialect, text);
-    this.tokens = all.slice(
-      all.findIndex((token) => !isSymbol(token, ';')),
-      all.findLastIndex((token) => !isSymbol(token, ';')) + 1,
-    );
-    const unknown = all.find((token) => token.kind === 'placeholder' && !isFilter(token) && !isTable(token));
+    this.statement = parseStatement(chooseFlavour(dialect), text);
+    this.tokens = this.statement.tokens;
+    const unknown = this.tokens.find((token) => token.kind === 'placeholder' && !isFilter(token) && !isTable(token));
     if (unknown) throw badInput(`The query has ${unknown.text}. Only {{table}} and {{filter}} are filled in.`);
-    if (!all.some(isFilter)) {
+    if (!this.tokens.some(isFilter)) {
       throw badInput('The query needs {{filter}} outside strings and comments, or every partition reads every row.');
     }
-    this.reads = this.tokens.filter((token) => isTable(token) && !isSymbol(this.after(token), '.'));
-
-    let open: Select[] = [];
-    for (const token of this.tokens) {
-      const starts = isWord(token, 'select');
-      open = open.filter(({ depth }) => (starts ? depth < token.depth : depth <= token.depth));
-      if (starts) this.selects.push((open[open.length] = { depth: token.depth, tokens: [] }));
-      const select = open.at(-1);
-      select?.tokens.push(token);
-      if (select) this.owners.set(token, select);
+    this.reads = this.tokens.filter((_, at) => this.isRead(at));
+    this.outermost = listBranches(this.statement.query.body).filter(hasListThenFrom);
+    for (const { source, alias } of this.statement.branches.flatMap(listFromItems)) {
+      if (source.kind === 'table' && alias) this.aliases.set(source.parts[0]!, text.slice(alias.start, alias.end));
     }
-  }
-
-  get outermost(): Select[] {
-    return this.selects.filter((select) => select.depth === 0);
-  }
-
-  after(token: Token, by = 1): Token | undefined {
-    return this.tokens[this.tokens.indexOf(token) + by];
+    this.scopes = this.findScopes();
   }
 
   fill(filling: Filling): string {
-    const listEnds = new Set(filling.extra ? this.outermost.map((select) => this.endOfList(select)) : []);
-    const pieces = this.tokens.map((token, i) => {
-      const gap = this.text.slice(this.tokens[i - 1]?.end ?? token.start, token.start);
-      const extra = listEnds.has(token) ? filling.extra!(this.qualifierAt(token)) : [];
+    const listEnds = new Set(this.outermost.map((select) => select.clauses.from!.keyword));
+    const pieces = this.tokens.map((token, at) => {
+      const gap = this.text.slice(this.tokens[at - 1]?.end ?? token.start, token.start);
+      const extra = listEnds.has(this.tokens[at + 1]!) ? (filling.extra?.(this.qualifierAt(at + 1)) ?? []) : [];
       const items = extra.map((item) => (isSymbol(token, ',') ? ` ${item},` : `, ${item}`));
-      return gap + this.spell(token, filling) + items.join('');
+      return gap + this.spell(at, filling) + items.join('');
     });
     return pieces.join('');
   }
 
-  private spell(token: Token, filling: Filling): string {
-    if (isFilter(token)) return filling.filter(this.qualifierAt(token));
+  private spell(at: number, filling: Filling): string {
+    const token = this.tokens[at]!;
+    if (isFilter(token)) return filling.filter(this.qualifierAt(at));
     if (!isTable(token)) return this.text.slice(token.start, token.end);
     if (!filling.standIn) return this.table.sql;
     const name = this.dialect.quote(this.table.name);
-    if (!this.reads.includes(token)) return name;
-    const standIn = filling.standIn(this.owners.get(token)?.tokens.some(isFilter) ?? false);
-    return this.aliasOf(token) ? standIn : `${standIn} AS ${name}`;
+    if (!this.isRead(at)) return name;
+    const standIn = filling.standIn(this.scopes[at]?.filtered ?? false);
+    // The filter of DuckDB's `FROM t SELECT` has no qualifier, so its table needs no name.
+    return this.aliases.has(token) || isWord(this.tokens[at + 1], 'select') ? standIn : `${standIn} AS ${name}`;
+  }
+
+  private isRead(at: number): boolean {
+    return isTable(this.tokens[at]) && !isSymbol(this.tokens[at + 1], '.');
+  }
+
+  private qualifierAt(at: number): string {
+    return this.scopes[at]?.qualifier ?? '';
+  }
+
+  /** One for each token. */
+  private findScopes(): (Scope | undefined)[] {
+    const open: Scope[] = [];
+    return this.tokens.map((token, at) => {
+      while (open.length > 0 && open.at(-1)!.depth > token.depth) open.pop();
+      if (isWord(token, 'select')) open.push({ depth: token.depth, filtered: false });
+      const scope = open.at(-1);
+      if (scope && isFilter(token)) scope.filtered = true;
+      if (scope && this.isRead(at)) scope.qualifier ??= this.qualify(at);
+      return scope;
+    });
   }
 
   /** A joined table may have a column of the same name, as a date dimension has its key. */
-  private qualifierAt(token: Token): string {
-    const tokens = this.owners.get(token)?.tokens ?? [];
-    const read = this.reads.find((each) => tokens.includes(each));
-    if (!read) return '';
-    const alone = isWord(this.after(read, -1), 'from') && isWord(this.after(read), 'where');
-    return alone ? '' : `${this.aliasOf(read) ?? this.dialect.quote(this.table.name)}.`;
-  }
-
-  private aliasOf(read: Token): string | undefined {
-    const next = this.after(read, isWord(this.after(read), 'as') ? 2 : 1);
-    const named = next?.kind === 'name' || (next?.kind === 'word' && !isWord(next, ...AFTER_TABLE));
-    return named ? this.text.slice(next.start, next.end) : undefined;
-  }
-
-  private endOfList({ tokens, depth }: Select): Token | undefined {
-    const from = tokens.find((token) => token.depth === depth && isWord(token, 'from'));
-    return from && this.after(from, -1);
+  private qualify(read: number): string {
+    const alone = isWord(this.tokens[read - 1], 'from') && isWord(this.tokens[read + 1], 'where');
+    return alone ? '' : `${this.aliases.get(this.tokens[read]!) ?? this.dialect.quote(this.table.name)}.`;
   }
 }
+
+export const listFromItems = (branch: Branch): FromItem[] => (branch.kind === 'select' ? listItems(branch.from) : []);
+
+const hasListThenFrom = (branch: Branch): branch is Select =>
+  branch.kind === 'select' && isWord(branch.nodes[0], 'select') && branch.clauses.from !== undefined;
