@@ -1,5 +1,6 @@
 import { badInput } from '../common/failure.ts';
 import { findNamed, list, sameName } from '../common/text.ts';
+import { isProvablyEmpty } from '../sql/reach.ts';
 import type { Layout } from './layout.ts';
 import type { Mark, ObservedPartition } from './plan.ts';
 import { clusters, END, type Range } from './ranges.ts';
@@ -41,7 +42,7 @@ export function newestOf(partitions: ObservedPartition[]): Piece | undefined {
 
 /** Templates are commonly filtered to no rows, and cannot overlap anything. */
 export function holdsNothing({ query = '' }: { query?: string }): boolean {
-  return /\bwhere\s+\(?\s*(1\s*=\s*[02]|0\s*=\s*1)\s*\)?\s*;?\s*$/i.test(query) && !/\bunion\b|--/i.test(query);
+  return query !== '' && isProvablyEmpty('tsql', query);
 }
 
 export function named(partitions: ObservedPartition[], names: string[]): Set<ObservedPartition | undefined> {
