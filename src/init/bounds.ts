@@ -1,7 +1,10 @@
 // The days that a partition's filter selects, where they can be told for certain.
 import { DateTime } from 'luxon';
 import type { Range } from '../planning/ranges.ts';
-import { isSymbol, isWord, type Token } from '../warehouse/query-text.ts';
+import { parseCondition } from '../sql/conditions.ts';
+import { listTokens, nest } from '../sql/nodes.ts';
+import type { Condition } from '../sql/syntax.ts';
+import { isName, isSymbol, isWord, type Token } from '../sql/tokens.ts';
 
 /** Half-open, in wall-clock ticks. An open end is infinite. */
 export interface Bounds extends Range {
@@ -19,35 +22,37 @@ interface Literal {
 
 /** Reads comparisons of one column with dates, joined by AND. */
 export function boundsOf(filter: Token[]): Bounds | undefined {
-  const rest = filter.filter((token) => !isSymbol(token, '(') && !isSymbol(token, ')'));
   const bounds = { from: -Infinity, to: Infinity, monthly: false };
-  const narrow = (operator: string): boolean => {
-    const date = literalOf(rest.shift());
+  const narrow = (operator: string, value: Token | undefined): boolean => {
+    const date = literalOf(value);
     if (!date || !/^([<>]=?|=)$/.test(operator) || (date.late && operator !== '<=' && operator !== '>')) return false;
     if (!operator.startsWith('<')) bounds.from = Math.max(bounds.from, operator === '>' ? date.end : date.start);
     if (!operator.startsWith('>')) bounds.to = Math.min(bounds.to, operator === '<' ? date.start : date.end);
     bounds.monthly ||= date.monthly;
     return true;
   };
-  do {
-    const column = rest.shift();
-    if (column?.kind !== 'name' && column?.kind !== 'word') return undefined;
-    let operator = '';
-    while (rest[0]?.kind === 'symbol') operator += rest.shift()!.text;
-    const read = operator
-      ? narrow(operator)
-      : isWord(rest.shift(), 'between') && narrow('>=') && isWord(rest.shift(), 'and') && narrow('<=');
-    if (!read) return undefined;
-    if (rest.length === 0) return bounds.from < bounds.to ? bounds : undefined;
-  } while (isWord(rest.shift(), 'and'));
-  return undefined;
+  const read = (condition: Condition): boolean => {
+    if (condition.kind === 'and') return condition.sides.every(read);
+    if (condition.kind !== 'test') return false;
+    const [column, ...rest] = listTokens(condition.nodes).filter(
+      (each) => !isSymbol(each, '(') && !isSymbol(each, ')'),
+    );
+    if (!isName(column)) return false;
+    if (isWord(rest[0], 'between')) {
+      return rest.length === 4 && isWord(rest[2], 'and') && narrow('>=', rest[1]) && narrow('<=', rest[3]);
+    }
+    const operator = rest.slice(0, -1).map((token) => (token.kind === 'symbol' ? token.text : '?'));
+    return narrow(operator.join(''), rest.at(-1));
+  };
+  return read(parseCondition(nest(filter))) && bounds.from < bounds.to ? bounds : undefined;
 }
 
 function literalOf(token: Token | undefined): Literal | undefined {
-  const text = token?.kind === 'string' ? token.text.replace(/^n?'|'$/g, '') : token?.kind === 'word' ? token.text : '';
+  const text =
+    token?.kind === 'string' ? token.text.replace(/^n?'|'$/g, '') : token?.kind === 'number' ? token.text : '';
   const [, day = '', late] = /^([\d/.-]+)(?:[ t](?:00:00(?::00(?:\.0+)?)?|(23:59:59)(?:\.9\d*)?))?$/.exec(text) ?? [];
   // In quotes, six digits are yymmdd to a date column.
-  const monthly = token?.kind === 'word' && /^\d{6}$/.test(day);
+  const monthly = token?.kind === 'number' && /^\d{6}$/.test(day);
   const date = dayOf(monthly ? `${day}01` : day);
   if (!date?.isValid || date.year < 1900 || date.year > 2200) return undefined;
   const end = date.plus(monthly ? { months: 1 } : { days: 1 });
