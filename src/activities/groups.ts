@@ -41,8 +41,8 @@ export async function moveToHistory(
   if (settingsChanged(subject)) await draftPlan(services, subject, { ...pass, quirks: {}, dry: true });
   else groundwork(subject, source, pass);
   const { batchRows } = services.limits;
-  const { rows } = await seal(services.warehouse, pass, source.staging, source.table, batchRows);
-  return { rows, full: rows >= batchRows };
+  const { rows, partial } = await seal(services.warehouse, pass, source.staging, source.table, batchRows);
+  return { rows, full: partial ?? rows >= batchRows };
 }
 
 /** Observes, plans, and leaves the plan in the ledger for the shared commit. */

@@ -11,6 +11,7 @@ import { lock } from '../warehouse/control/lock.ts';
 import { migrate } from '../warehouse/control/migrations.ts';
 import { dropBatches } from '../warehouse/control/seal.ts';
 import type { Db } from '../warehouse/db.ts';
+import { ensureMovable } from '../warehouse/movable.ts';
 import { tableKey } from '../warehouse/tables.ts';
 import { ensureOwner, isOnQueue, queueKey, serverKey } from './owner.ts';
 import { pathOf } from './selection.ts';
@@ -44,7 +45,9 @@ export async function installConfig(services: Services, { move = false } = {}): 
     templateOf(group.settings, found);
     const source = await sourceFor(warehouse, group.settings, found);
     const conflict = 'its staging table goes to another table or database in';
-    if (source?.staging) claim(source.staging.sql, `${group.database}/${source.table.sql}`, conflict);
+    if (!source?.staging) return;
+    claim(source.staging.sql, `${group.database}/${source.table.sql}`, conflict);
+    await ensureMovable(warehouse, source.staging, source.table);
   };
   const limit = pLimit(AT_ONCE);
   const checks = groups.map((group) =>

@@ -36,7 +36,7 @@ it('reports every fault of a group side by side', SLOW, async () => {
     'Shop/Sales/Orders staging': expect.stringMatching(/^failed.*"extra"/),
     'Shop/Sales/Orders edition': expect.stringMatching(/^failed.*grain: all/),
     'Shop/Sales/Orders partitions': expect.stringMatching(/^failed.*replaces/),
-    'Shop/Sales/Orders row count': expect.stringMatching(/^warning.*Count of rows/),
+    'Shop/Sales/Orders totals': expect.stringMatching(/^passed.*checked by "Orders Amount"/),
     'Shop/Sales/Vists definition': expect.stringMatching(/^failed.*Did you mean "Visits"/),
     'Shop/Sales/Vists table': expect.stringMatching(/^passed/),
     'Shop/Sales/Vists partitions': expect.stringMatching(/^not checked/),

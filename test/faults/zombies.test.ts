@@ -135,7 +135,7 @@ test('rule 5: an append whose answer was lost is rebuilt, not sent again', async
   const { shop, begin } = await stage();
   const pass = await begin();
   await pass.prepare();
-  shop.onNextWrite(() => 'drop-after');
+  shop.onNextCommit(() => 'drop-after');
   await expect(pass.commit()).rejects.toMatchObject({ kind: 'Unreachable' });
   await pass.commit();
   await shop.expectEqual('Orders');

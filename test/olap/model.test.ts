@@ -67,13 +67,24 @@ it('takes a partition with an unreadable mark for a stranger', async () => {
 });
 
 it.each([
-  ['CALCULATE; -- SCOPE\nCREATE MEMBER CURRENTCUBE.[Measures].[a;b] AS 1;', true],
-  ['CALCULATE; SCOPE([Measures].[Rows]); THIS = 0; END SCOPE;', false],
-])('tells whether totals under the script %j can be compared', async (script, comparable) => {
+  ['CALCULATE; -- SCOPE\nCREATE MEMBER CURRENTCUBE.[Measures].[a;b] AS 1;', true, true],
+  ['CALCULATE; SCOPE([Measures].[Rows]); THIS = 0; END SCOPE;', false, true],
+  [
+    'SCOPE({[Measures].[Net [EUR]]]}, [Date].[Year].Members); SCOPE([A].[B]); THIS = 0; END SCOPE; END SCOPE;',
+    true,
+    false,
+  ],
+  ['([measures].[rows], [Date].[Year].&amp;[2026]) = [Measures].[Net [EUR]]];', false, true],
+  ['SCOPE([Measures].[Rows]); END SCOPE; SCOPE([Date].[Year].Members); THIS = 0; END SCOPE;', false, false],
+  ['SCOPE(Measures.AllMembers); THIS = 0; END SCOPE;', false, false],
+  ['SCOPE([Measures].[A] : [Measures].[Z]); THIS = 0; END SCOPE;', false, false],
+  ['SCOPE(Except([Measures].Members, [Measures].[Rows])); THIS = 0; END SCOPE;', false, false],
+  ['ALTER CUBE CURRENTCUBE UPDATE DIMENSION [Date], DEFAULT_MEMBER = [Date].[2026];', false, false],
+])('tells whether totals under the script %j can be compared', async (script, rows, net) => {
   const { olap } = await answering(definitions, metadata(database(measureGroup('G', 'G', TWO_DAYS), script)));
   expect((await olap.readModel()).groups[0].measures).toEqual([
-    { name: 'Rows', aggregate: 'Rows', comparable },
-    { name: 'Net [EUR]', aggregate: 'Sum', column: 'Net', comparable },
+    { name: 'Rows', aggregate: 'Rows', comparable: rows },
+    { name: 'Net [EUR]', aggregate: 'Sum', column: 'Net', comparable: net },
   ]);
 });
 

@@ -65,7 +65,7 @@ test.each([false, true])(
     await shop.stage('2026-03-09', '2026-03-10');
     await shop.refresh({ asOf });
     await shop.run(`UPDATE dw.products SET category = 'b' WHERE product_key = 1`);
-    shop.onNextWrite(() => 'drop-after');
+    shop.onNextCommit(() => 'drop-after');
     await shop.refresh({ asOf });
     expect(await shop.refresh({ asOf })).toMatchObject({ commits: 0 });
     expect(shop.partitions('Orders').map((each) => each.indexed)).toEqual([true, true]);

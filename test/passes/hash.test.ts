@@ -27,7 +27,7 @@ test('a hashed group equals its table after every commit: appends, a lost reply 
   expect(await pass()).toMatchObject({ appended: 4, rebuilt: 0, rowsLoaded: 30 });
 
   await shop.stage(...sales(1));
-  shop.onNextWrite(() => 'drop-after');
+  shop.onNextCommit(() => 'drop-after');
   expect(await pass(2)).toMatchObject({ appended: 0, rebuilt: 1 });
 
   // More buckets than one chunk of a first load holds.

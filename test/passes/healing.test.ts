@@ -45,7 +45,7 @@ test('the audit finds a row moved between old periods, in steps, and counts it o
   expect(await shop.refresh({ asOf })).toMatchObject({ commits: 0 });
   shop.services.limits.auditRows = 2;
   const audit = await shop.refresh({ asOf, audit: true });
-  expect(audit).toMatchObject({ commits: 2, groups: [{ rebuilt: 2, rowsLoaded: 2 }] });
+  expect(audit).toMatchObject({ commits: 1, groups: [{ rebuilt: 2, rowsLoaded: 2 }] });
   expect(audit.groups[0]!.unfinished).toBeUndefined();
   await shop.expectEqual('Orders');
 });
@@ -61,13 +61,13 @@ test('an audit that runs out of time resumes where it stopped', async () => {
   await shop.expectEqual('Orders');
 });
 
-test("someone else's processing between the seal and the append is noticed by the count, and repaired", async () => {
+test("someone else's processing between the seal and the append is noticed before the commit", async () => {
   const shop = await startShop();
   await shop.stage('2026-03-10');
   await shop.refresh({ asOf });
   await shop.stage('2026-03-10');
   shop.onNextWrite(() => shop.sandbox.processAll());
-  expect((await shop.refresh({ asOf })).groups).toMatchObject([{ appended: 1, rebuilt: 1 }]);
+  expect((await shop.refresh({ asOf })).groups).toMatchObject([{ appended: 0, rebuilt: 1 }]);
   await shop.expectEqual('Orders');
 });
 

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
 import type { InterceptedRequest, Interception, Reply } from '../../src/sandbox/hooks.ts';
 import { error, EXCEPTION, executed, messages, results, root, rowset, warning } from '../olap/mock-server.ts';
-import { group, type Shop, shopSpec, startShop, unchecked } from '../support/shop.ts';
+import { group, isCommit, type Shop, shopSpec, startShop, unchecked } from '../support/shop.ts';
 
 const asOf = '2026-03-10T12:00';
 const LOCKED = error(3239837705, 'Die Sperren konnten nicht abgerufen werden.');
@@ -71,14 +71,15 @@ test('a garbled answer or an empty list fails the pass that reads it, and nothin
 });
 
 test.each([
-  ['rolled back', false],
-  ['committed', true],
-])('a garbled answer to an append that %s leads to a rebuild', async (_, committed) => {
+  ['rolled back', 'Batch', false],
+  ['ran', 'Batch', true],
+  ['committed', 'CommitTransaction', true],
+])('a garbled answer to an append that %s leads to a rebuild', async (_, command, committed) => {
   const shop = await loadedShop();
   for (const [name, spoil] of GARBLED) {
     const before = shop.writes.length;
-    meddle(shop, async ({ write, body }, pass) => {
-      if (!write) return undefined;
+    meddle(shop, async ({ body }, pass) => {
+      if (!body.includes(`<${command} `)) return undefined;
       const real = committed ? await pass() : executed();
       shop.sandbox.hooks.intercept = undefined;
       return spoil(real, body);
@@ -195,7 +196,7 @@ test('after a cut link, no second write starts until the first session has ended
   meddle(shop, async (request, pass) => {
     // The first few do not reach the command, which runs on.
     if (isCancel(request) && ++cancels < 4) return { body: executed() };
-    if (!request.write) return undefined;
+    if (!isCommit(request)) return undefined;
     if (events.push('write') > 1) return undefined;
     await new Promise<void>((loading) => {
       hooks.beforeCommit = () => new Promise(() => ((hooks.beforeCommit = undefined), loading()));

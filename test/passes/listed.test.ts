@@ -149,7 +149,7 @@ test('Add never counts a row twice, whatever add_query returns', async () => {
 
   await shop.run('DELETE FROM dw.visits');
   for (const table of ['dw.orders', 'dw.visits']) await shop.insert(table, [[DAY, 1, 8]]);
-  shop.onNextWrite(() => 'drop-after');
+  shop.onNextCommit(() => 'drop-after');
   await add();
   expect(shop.cube('Orders')).toEqual(await shop.totalsOf('dw.orders'));
 });

@@ -45,7 +45,8 @@ test('each object type is processed, a repeated ID runs once, and an unknown dat
   expect(await loaded('cube', 'Cube 1')).toBe(1);
   expect(await loaded('partition', 'ORDERS 2026-03-09')).toBe(1);
   expect(await loaded('measure-group', 'Orders', { processType: 'ProcessIndexes' })).toBe(0);
-  expect(await loaded('database', 'Shop', { processType: 'full', id: 'nightly' })).toBe(3);
+  // Margins is outside the config, and has the two rows of Orders.
+  expect(await loaded('database', 'Shop', { processType: 'full', id: 'nightly' })).toBe(5);
   expect(await loaded('database', 'Shop', { processType: 'full', id: 'nightly' })).toBe(0);
   await shop.expectEqual('Orders', 'Visits');
 

@@ -134,14 +134,14 @@ describe('rolling', () => {
 });
 
 describe('healing', () => {
-  it('rebuilds both periods of a moved row, and nothing else', () => {
+  it('rebuilds both periods of a moved row in one unit, and nothing else', () => {
     const world = loaded(
       { grain: 'month' },
       ['01-05', '01-06', '02-05', '03-05'].map((day) => at(`2026-${day}`)),
     );
     world.table[0].tick = at('2026-03-01');
     world.stale = [EVERYTHING];
-    expect(told(world.plan(NOW))).toEqual(['rebuild 2026-03', 'rebuild 2026-01']);
+    expect(told(world.plan(NOW))).toEqual(['rebuild 2026-03, rebuild 2026-01']);
   });
 
   it.each([

@@ -87,6 +87,7 @@ const PROBES: Record<keyof Switches, Probe> = {
   },
   stampsMoveWithDatabase: movesStamp(process(ref('Two'), 'Full')),
   indexingMovesStamp: movesStamp(process(ref('One'), 'Indexes')),
+  refuseTransactions: refused('<BeginTransaction/>'),
 };
 
 test.each(SWITCHES)('%s works both ways', async (name) => {

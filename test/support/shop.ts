@@ -1,6 +1,7 @@
 // The model that most tests use: Orders and Margins read one table, and Visits another.
 import { expect, inject } from 'vitest';
 import { buildBim } from '../../src/sandbox/bim-builder.ts';
+import type { InterceptedRequest } from '../../src/sandbox/hooks.ts';
 import { buildModel, type MeasureGroupSpec, type ModelSpec } from '../../src/sandbox/model-builder.ts';
 import type { Warehouse } from '../../src/warehouse/db.ts';
 import { type RigOptions, startRig } from './rig.ts';
@@ -52,7 +53,7 @@ export function shopSpec(change: (group: MeasureGroupSpec) => Partial<MeasureGro
   };
 }
 
-/** Without a row count, nothing checks an append afterwards: only the ledger keeps the cube right. */
+/** With these measures the group gets `verify: false`. Nothing checks an append then: only the ledger keeps it right. */
 export const unchecked = ({ measures }: MeasureGroupSpec) => ({ measures: measures.slice(1) });
 
 export function shopTables({ dialect }: Warehouse): string[] {
@@ -66,15 +67,16 @@ export function shopTables({ dialect }: Warehouse): string[] {
   ];
 }
 
+export const isCommit = ({ body }: InterceptedRequest) => body.includes('<CommitTransaction');
+
 /** A time, or a time with a product and an amount. */
 export type Sale = string | null | [string | null, number, number?];
 
 export async function startShop(options: Partial<RigOptions> & { spec?: ModelSpec } = {}) {
   const { spec = shopSpec(), groups: given = [group('Orders')] } = options;
   const model = TABULAR ? buildBim(spec) : buildModel(spec);
-  // A Tabular table always has a row count, so there `unchecked` has to switch the check off.
   const counted = spec.cubes[0]!.measureGroups[0]!.measures.some((measure) => measure.aggregate === 'Rows');
-  const groups = TABULAR && !counted ? given.map((each) => ({ ...each, verify: false })) : given;
+  const groups = counted ? given : given.map((each) => ({ verify: false, ...each }));
   const rig = await startRig({ database: 'Shop', model, tables: shopTables, ...options, groups });
   let serial = 0;
   const insert = (table: string, sales: Sale[]) => {
@@ -95,6 +97,14 @@ export async function startShop(options: Partial<RigOptions> & { spec?: ModelSpe
     const partitions = rig.partitions(name);
     const rows = partitions.reduce((total, each) => total + each.rows, 0);
     return { rows, amount: partitions.reduce((total, each) => total + (each.sums[`${name} Amount`] ?? 0), 0) };
+  };
+  const onNext = (wanted: (request: InterceptedRequest) => boolean, work: () => unknown) => {
+    rig.sandbox.hooks.intercept = async (request) => {
+      if (!wanted(request)) return undefined;
+      rig.sandbox.hooks.intercept = undefined;
+      const result = await work();
+      return result === 'drop-before' || result === 'drop-after' ? result : undefined;
+    };
   };
   return {
     ...rig,
@@ -128,14 +138,9 @@ export async function startShop(options: Partial<RigOptions> & { spec?: ModelSpe
       return rig.sandbox.execute(TABULAR ? `<Statement>${tmsl}</Statement>` : assl);
     },
     /** Runs `work` once, when the next Batch arrives. It may say how to cut the connection. */
-    onNextWrite(work: () => unknown) {
-      rig.sandbox.hooks.intercept = async ({ write }) => {
-        if (!write) return undefined;
-        rig.sandbox.hooks.intercept = undefined;
-        const result = await work();
-        return result === 'drop-before' || result === 'drop-after' ? result : undefined;
-      };
-    },
+    onNextWrite: (work: () => unknown) => onNext(({ write }) => write, work),
+    /** The same, when a Batch has run and its transaction is about to commit. */
+    onNextCommit: (work: () => unknown) => onNext(isCommit, work),
   };
 }
 

@@ -17,6 +17,8 @@ export interface Batch {
   copy?: string;
   /** False if a trigger may have stored something else in history. */
   faithful: boolean;
+  /** Staging still held committed rows afterwards. Unset in format 1. */
+  partial?: boolean;
 }
 
 const batchName = ({ database, epoch }: Epoch, staging: Table): string =>
@@ -24,10 +26,20 @@ const batchName = ({ database, epoch }: Epoch, staging: Table): string =>
 
 export async function findBatch(db: Db, pass: Epoch, staging: Table): Promise<Batch | undefined> {
   const name = batchName(pass, staging);
-  const [row] = await db.query<{ copy_table: string | null; row_count: number; is_faithful: boolean }>(
-    sql`SELECT copy_table, row_count, is_faithful FROM cubekeeper.batch WHERE name = ${name}`,
-  );
-  return row && { name, rows: row.row_count, copy: row.copy_table ?? undefined, faithful: row.is_faithful };
+  const [row] = await db.query<{
+    copy_table: string | null;
+    row_count: number;
+    is_faithful: boolean;
+    is_partial: boolean | null;
+  }>(sql`SELECT copy_table, row_count, is_faithful, is_partial FROM cubekeeper.batch WHERE name = ${name}`);
+  if (!row) return undefined;
+  return {
+    name,
+    rows: row.row_count,
+    copy: row.copy_table ?? undefined,
+    faithful: row.is_faithful,
+    partial: row.is_partial ?? undefined,
+  };
 }
 
 /** One transaction moves the rows to history, keeps a copy, and tells every group that reads that history. */
@@ -37,12 +49,12 @@ export function seal(warehouse: Warehouse, pass: Epoch, staging: Table, history:
     // Rule 2. An empty batch is recorded too, or a late attempt could move rows that a plan has not seen.
     const sealed = await findBatch(tx, pass, staging);
     if (sealed) return sealed;
-    const { rows, copy, faithful } = await moveBatch(tx, { staging, history, copyName: name, cap });
+    const { rows, copy, faithful, partial } = await moveBatch(tx, { staging, history, copyName: name, cap });
     await tx.run(sql`
-      INSERT INTO cubekeeper.batch (name, database_key, copy_table, row_count, is_faithful)
-      VALUES (${name}, ${fold(pass.database)}, ${copy}, ${rows}, ${faithful})`);
+      INSERT INTO cubekeeper.batch (name, database_key, copy_table, row_count, is_faithful, is_partial)
+      VALUES (${name}, ${fold(pass.database)}, ${copy}, ${rows}, ${faithful}, ${partial})`);
     if (copy) await markReaders(tx, history, copy, name);
-    return { name, rows, copy, faithful };
+    return { name, rows, copy, faithful, partial };
   };
   return inEpoch(warehouse, pass, work, name);
 }
