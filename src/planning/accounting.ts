@@ -1,11 +1,11 @@
 // Row counts of the table against those of the ledger. A count is far cheaper than a checksum, so it can cover all history.
-import { groupBy, sum } from '../common/collections.ts';
-import type { Cell } from './fingerprint.ts';
+import { groupBy, sum, unique } from '../common/collections.ts';
+import { type Cell, combine, type Fingerprint, sameFingerprint } from './fingerprint.ts';
 import type { Outline, Situation } from './outline.ts';
 import { END, point, type Range, RangeSet } from './ranges.ts';
 
 /** Rows that the ledger expects in the table, by the tick at which their partition or their sealed cell starts. */
-export type Expected = Pick<Cell, 'tick' | 'rows'>[];
+export type Expected = Pick<Cell, 'tick' | 'rows' | 'totals'>[];
 
 /** Within retention, the ranges whose checksums a plan does not read. Gaps between partitions are among them. */
 export function unsurveyed({ frozen }: Situation, shape: Outline): Range[] {
@@ -19,16 +19,18 @@ export function expectedIn(ranges: Range[], shape: Outline, sealed: Cell[]): Exp
   const loaded = [...shape.fitting, ...shape.misfits].map((piece) => ({
     tick: Math.max(piece.mark.from, shape.keepFrom),
     rows: shape.recordOf(piece)?.rows ?? 0,
+    totals: shape.recordOf(piece)?.totals,
   }));
   return [...loaded, ...sealed].filter(({ tick }) => within.touches(point(tick)));
 }
 
 export const rowsIn = (cells: Expected): number => sum(cells, ({ rows }) => rows);
 
-/** The slots whose rows in the table are more or fewer than expected. */
+/** The slots whose row count or sums in the table are not those expected. */
 export function miscounted(shape: Outline, expected: Expected, counted: Expected): Range[] {
-  const balance = [...counted, ...expected.map(({ tick, rows }) => ({ tick, rows: -rows }))];
-  return [...groupBy(balance, ({ tick }) => shape.slotAt(tick).from).values()]
-    .filter((entries) => rowsIn(entries) !== 0)
-    .map(([first]) => point(first!.tick));
+  const bySlot = (cells: Expected): Map<number, Expected> => groupBy(cells, ({ tick }) => shape.slotAt(tick).from);
+  const [ledger, table] = [bySlot(expected), bySlot(counted)];
+  const added = (cells: Expected = []): Fingerprint => combine(cells.map((cell) => ({ ...cell, checksum: '0' })));
+  const slots = unique([...ledger.keys(), ...table.keys()]);
+  return slots.filter((from) => !sameFingerprint(added(ledger.get(from)), added(table.get(from)))).map(point);
 }

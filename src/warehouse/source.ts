@@ -36,7 +36,7 @@ export interface Source {
   survey(ranges: Range[], fineFrom: number, copy?: string): Promise<Cell[]>;
   /** Whether `survey` reads the query's output, so that its cells have totals. */
   surveysOutput: boolean;
-  /** A survey without checksums or totals. */
+  /** A survey without checksums. */
   countCells(ranges: Range[], fineFrom: number): Promise<Cell[]>;
   /** The rows that a survey would count, together and in each of these disjoint ranges. */
   count(ranges: Range[]): Promise<number>;
@@ -98,7 +98,7 @@ export async function openSource(db: Db, settings: GroupSettings, options: Sourc
       return sign ? sign(cells) : cells;
     },
     surveysOutput: query.tracesOutput,
-    countCells: count,
+    countCells: (ranges, fineFrom) => count(ranges, fineFrom, query.tracesOutput ? summed : undefined),
     count: async (ranges) =>
       (await totalRanges(db, { additive: true, text: (some) => query.traced(some) }, ranges, [])).rows,
     countEach: async (ranges) => (await surveyEach(ranges)).map(({ rows }) => rows),

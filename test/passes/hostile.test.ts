@@ -106,8 +106,9 @@ describe('an account with too few rights', () => {
   test('that is shown no sessions does not take a lost write for ended', async () => {
     const shop = await loadedShop();
     const writesAtEachList: number[] = [];
-    meddle(shop, ({ write, body }) => {
-      if (write && shop.writes.length === 1) return 'drop-after';
+    meddle(shop, (request) => {
+      const { body } = request;
+      if (isCommit(request) && shop.writes.length === 1) return 'drop-after';
       if (!body.includes('DISCOVER_SESSIONS') || writesAtEachList.length === 6) return undefined;
       writesAtEachList.push(shop.writes.length);
       return { body: rowset() };

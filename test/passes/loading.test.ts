@@ -68,7 +68,7 @@ test.each(['drop-before', 'drop-after'])('an append whose connection is cut (%s)
   await shop.stage(...Array<string>(100).fill('2026-03-10T09:00'));
   await shop.refresh({ asOf });
   await shop.stage(...Array<string>(5).fill('2026-03-10T10:00'));
-  shop.onNextWrite(() => cut);
+  shop.onNextCommit(() => cut);
   expect((await shop.refresh({ asOf })).groups).toMatchObject([{ rebuilt: 1, appended: 0 }]);
   expect(shop.cube('Orders').rows).toBe(105);
   await shop.expectEqual('Orders');

@@ -74,11 +74,12 @@ export async function startRig(options: RigOptions) {
   };
   const configOf = (groups: object[]) => parseConfig(yamlOf(groups), {});
   const services: Services = await openServices(configOf(options.groups), options.through?.(warehouse) ?? warehouse);
-  const apply = async (groups: object[]) => installConfig(await openServices(configOf(groups), warehouse));
+  const taskQueue = `test-${randomUUID()}`;
+  const apply = async (groups: object[]) =>
+    installConfig({ ...(await openServices(configOf(groups), warehouse)), queue: { namespace: 'default', taskQueue } });
   await apply(options.groups);
 
   const address = options.temporal ?? inject('temporal');
-  const taskQueue = `test-${randomUUID()}`;
   const connection = await NativeConnection.connect({ address });
   const client = new Client({ connection: await Connection.connect({ address }) });
   undo.push(() => Promise.all([connection.close(), client.connection.close()]));

@@ -1,5 +1,6 @@
 // The model that most tests use: Orders and Margins read one table, and Visits another.
 import { expect, inject } from 'vitest';
+import { readStatus } from '../../src/dashboard/read.ts';
 import { buildBim } from '../../src/sandbox/bim-builder.ts';
 import type { InterceptedRequest } from '../../src/sandbox/hooks.ts';
 import { buildModel, type MeasureGroupSpec, type ModelSpec } from '../../src/sandbox/model-builder.ts';
@@ -129,6 +130,18 @@ export async function startShop(options: Partial<RigOptions> & { spec?: ModelSpe
       }
       if (names.some((name) => name !== 'Visits')) expect((await totalsOf('stage.orders')).rows).toBe(0);
     },
+    status: async () =>
+      (await readStatus({ warehouse: rig.warehouse, databases: ['Shop'], isPaused: async () => false })).groups,
+    /** The fact rows that the server reads while `work` runs. */
+    async rowsLoadedBy(work: () => Promise<unknown>) {
+      const before = rig.sandbox.state().rowsLoaded;
+      await work();
+      return rig.sandbox.state().rowsLoaded - before;
+    },
+    /** This many rows on each of `days` days, which end on `last`. Only for DuckDB and PostgreSQL. */
+    fill: (table: string, days: number, each: number, last = '2026-03-10') =>
+      rig.run(`INSERT INTO ${table} (sold_at, product_key, amount)
+        SELECT TIMESTAMP '${last}' - (i % ${days}) * INTERVAL '1 day', 1, 1 + i % 97 FROM generate_series(0, ${days * each - 1}) AS t(i)`),
     /** As someone else might. */
     deletePartition(partition: string) {
       const tmsl = JSON.stringify({ delete: { object: { database: 'Shop', table: 'Orders', partition } } });

@@ -9,7 +9,7 @@ import type { Quirks } from '../../warehouse/control/epoch.ts';
 import type { Pass } from '../../workflows/messages.ts';
 import { groupIn } from '../selection.ts';
 import type { Services } from '../services.ts';
-import { assemble, type Assembly, type Work } from './assemble.ts';
+import { assemble, type Work } from './assemble.ts';
 import { type Attempt, keepDoubt, liftDoubt, markInDoubt } from './doubt.ts';
 import { type Recount, recount } from './recount.ts';
 import { settle } from './settle.ts';

@@ -14,12 +14,12 @@ import { countRows, nothingShown, readDefinition, rowsetsOf } from './rowsets.ts
 import { sequenceOf } from './sequence.ts';
 import { ensureManageable } from './table.ts';
 
-export function tabular(client: XmlaClient, { name: catalog, level, edition }: Catalog): Olap {
+export function tabular(client: XmlaClient, { name: catalog, id, level, edition }: Catalog): Olap {
   if (level < FIRST_TMSL_LEVEL) throw levelRefusal(catalog, level);
   const rowsets = rowsetsOf(client, catalog);
   const database = sharedRead(async () => {
     const definition = await readDefinition(rowsets, catalog);
-    return { definition, model: modelOf(definition, edition) };
+    return { definition, model: { ...modelOf(definition, edition), id } };
   });
 
   async function sumTotals(tableName: string, names: string[]): Promise<number[]> {

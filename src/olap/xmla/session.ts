@@ -51,7 +51,9 @@ export async function beginSession(client: XmlaClient, catalog: string, write: W
     }
   }
 
-  const control = async (name: string): Promise<void> => void (await execute(element(name, [], { xmlns: ENGINE })));
+  async function control(name: string): Promise<void> {
+    await execute(element(name, [], { xmlns: ENGINE }));
+  }
 
   return {
     id,
