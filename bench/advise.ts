@@ -1,4 +1,4 @@
-import { advise } from '../src/advice/advise.ts';
+import { advise } from '../src/commands/advise/advise.ts';
 import type { Warehouse } from '../src/warehouse/db.ts';
 import { raw } from '../src/warehouse/sql.ts';
 import { timed } from './support.ts';

@@ -22,7 +22,7 @@ export async function startFleet(size: number, options: Partial<RigOptions> = {}
     database: 'Shop',
     warehouse: POSTGRES,
     temporal: inject('stockTemporal'),
-    pace: { retryMs: 1000 },
+    timeouts: { retryMs: 1000 },
     model: buildModel({
       database: 'Shop',
       dimensions: [{ name: 'Product', table: 'dw.products', key: 'product_key' }],

@@ -4,9 +4,9 @@ import { Client, Connection } from '@temporalio/client';
 import { NativeConnection, Worker, type WorkerOptions } from '@temporalio/worker';
 import { expect, inject, onTestFinished, test } from 'vitest';
 import { createActivities } from '../src/activities/index.ts';
-import type { Services } from '../src/activities/services.ts';
 import { NO_TALLY } from '../src/planning/ledger.ts';
-import { PACE, workerOptions } from '../src/worker.ts';
+import type { Services } from '../src/services/services.ts';
+import { DEFAULT_TIMEOUTS, workerOptions } from '../src/worker.ts';
 import { startFleet } from './fleet.ts';
 import { record, recordRatio, sideBySide, timed } from './support.ts';
 
@@ -16,7 +16,12 @@ async function startWorker(options: (client: Client, taskQueue: string) => Parti
   const taskQueue = randomUUID();
   const client = new Client({ connection: await Connection.connect({ address }) });
   const connection = await NativeConnection.connect({ address });
-  const worker = await Worker.create({ ...workerOptions(PACE), connection, taskQueue, ...options(client, taskQueue) });
+  const worker = await Worker.create({
+    ...workerOptions(DEFAULT_TIMEOUTS),
+    connection,
+    taskQueue,
+    ...options(client, taskQueue),
+  });
   const running = worker.run();
   onTestFinished(() => (worker.shutdown(), running.then(() => connection.close())));
   return (type: string, ...args: unknown[]) =>
@@ -41,7 +46,7 @@ test('orchestration', async () => {
       ...createActivities(
         { config: { databases: [{ name: 'Shop', measureGroups: [] }] } } as unknown as Services,
         { client, taskQueue },
-        PACE,
+        DEFAULT_TIMEOUTS,
       ),
       beginPass: async ({ database, workflowId }: { database: string; workflowId: string }) => ({
         pass: { database, workflowId, epoch: ++epoch, asOf: 0 },

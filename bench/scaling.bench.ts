@@ -1,10 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import { test } from 'vitest';
-import { moveToHistory } from '../src/activities/groups.ts';
-import { beginPass } from '../src/activities/passes.ts';
-import { raw } from '../src/warehouse/sql.ts';
+import type { GroupTask } from '../src/contracts/passes.ts';
+import { beginPass } from '../src/refresh/begin.ts';
+import { moveToHistory } from '../src/refresh/plan.ts';
 import { openWarehouse } from '../src/warehouse/open.ts';
-import type { GroupTask } from '../src/workflows/messages.ts';
+import { raw } from '../src/warehouse/sql.ts';
 import { adviseRatio } from './advise.ts';
 import { startFleet } from './fleet.ts';
 import { record, recordRatio, sideBySide, timed } from './support.ts';
@@ -31,10 +31,10 @@ async function sequentialLoop({ services, names, run }: Fleet): Promise<void> {
   const session = await olap.openSession();
   for (const name of names) {
     const group = model.groups.find((each) => each.name === name)!;
-    const mark = group.partitions[0]!.mark!;
+    const tag = group.partitions[0]!.tag!;
     const contents = { rows: 0, checksum: '0', appends: 0, appendedRows: 0 };
     const added = { query: `SELECT * FROM stage.${name}`, rows: 0 };
-    const puts = [{ method: 'append' as const, reason: '', query: '', mark, contents, added }];
+    const puts = [{ method: 'append' as const, reason: '', query: '', tag, contents, added }];
     await session.send(model, {
       dimensions: [],
       groups: [{ group, template: undefined, puts, drops: [], process: [] }],

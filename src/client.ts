@@ -1,15 +1,15 @@
 // The package's entry: a typed client for programs that already have a connection to Temporal.
 import { randomUUID } from 'node:crypto';
 import type { Client, WorkflowHandle } from '@temporalio/client';
-import type { masterRefresh, processRequest } from './workflows/index.ts';
-import { hasKeeper, setPaused } from './workflows/keeper-client.ts';
+import { hasKeeper, setPaused } from './contracts/keeper-client.ts';
 import {
   DEFAULT_TASK_QUEUE,
   type PassInput,
   type PassResult,
   type ProcessRequest,
   type ProcessResult,
-} from './workflows/messages.ts';
+} from './contracts/passes.ts';
+import type { masterRefresh, processRequest } from './workflows/index.ts';
 
 export type {
   DatabaseResult,
@@ -18,7 +18,7 @@ export type {
   PassResult,
   ProcessRequest,
   ProcessResult,
-} from './workflows/messages.ts';
+} from './contracts/passes.ts';
 
 export class Cubekeeper {
   constructor(

@@ -2,16 +2,16 @@ import { fileURLToPath } from 'node:url';
 import type { Client } from '@temporalio/client';
 import { type NativeConnection, Worker, type WorkerOptions } from '@temporalio/worker';
 import { createActivities } from './activities/index.ts';
-import { watchRequests } from './activities/poller.ts';
-import type { Services } from './activities/services.ts';
-import type { Pace } from './workflows/messages.ts';
+import type { Timeouts } from './contracts/passes.ts';
+import { watchRequests } from './requests/watch.ts';
+import type { Services } from './services/services.ts';
 
 export interface WorkerSetup {
   services: Services;
   connection: NativeConnection;
   client: Client;
   taskQueue: string;
-  pace?: Partial<Pace>;
+  timeouts?: Partial<Timeouts>;
   /** How long running activities may go on after `shutdown`, before they are cancelled. */
   graceMs?: number;
 }
@@ -22,7 +22,7 @@ export interface RunningWorker {
   shutdown(): void;
 }
 
-export const PACE: Pace = {
+export const DEFAULT_TIMEOUTS: Timeouts = {
   heartbeatMs: 30_000,
   retryMs: 1000,
   stragglerMs: 60_000,
@@ -39,34 +39,34 @@ const PATIENT_ISOLATE: object = { isolateExecutionTimeout: '5 minutes' };
 const FASTEST_POLL_MS = 100;
 export const WORKFLOW_BUNDLE = fileURLToPath(new URL('../dist/workflows.bundle.js', import.meta.url));
 
-export function workerOptions(pace: Pace): Partial<WorkerOptions> {
+export function workerOptions(timeouts: Timeouts): Partial<WorkerOptions> {
   return {
     workflowBundle: { codePath: WORKFLOW_BUNDLE },
     maxConcurrentActivityTaskExecutions: ACTIVITY_SLOTS,
     // Cancellation arrives with a heartbeat's answer.
-    maxHeartbeatThrottleInterval: pace.heartbeatMs / 6,
-    stickyQueueScheduleToStartTimeout: Math.min(10_000, pace.heartbeatMs),
+    maxHeartbeatThrottleInterval: timeouts.heartbeatMs / 6,
+    stickyQueueScheduleToStartTimeout: Math.min(10_000, timeouts.heartbeatMs),
     ...PATIENT_ISOLATE,
   };
 }
 
 export async function createWorker(setup: WorkerSetup): Promise<RunningWorker> {
   const { services, connection, client, taskQueue, graceMs = 20_000 } = setup;
-  const pace = { ...PACE, ...setup.pace };
+  const timeouts = { ...DEFAULT_TIMEOUTS, ...setup.timeouts };
   const temporal = { client, taskQueue };
   services.queue = { namespace: client.options.namespace, taskQueue };
   const worker = await Worker.create({
-    ...workerOptions(pace),
+    ...workerOptions(timeouts),
     connection,
     namespace: client.options.namespace,
     taskQueue,
-    activities: createActivities(services, temporal, pace),
+    activities: createActivities(services, temporal, timeouts),
     shutdownGraceTime: graceMs,
   });
   const stopping = new AbortController();
   return {
     async run() {
-      const watching = watchRequests(services, temporal, Math.max(pace.retryMs, FASTEST_POLL_MS), stopping.signal);
+      const watching = watchRequests(services, temporal, Math.max(timeouts.retryMs, FASTEST_POLL_MS), stopping.signal);
       await worker.run().finally(() => stopping.abort());
       await watching;
     },

@@ -2,17 +2,17 @@
 import { ApplicationFailure, Context } from '@temporalio/activity';
 import { withCancellation } from '../common/cancellation.ts';
 import { classify } from '../common/classify.ts';
-import type { Pace, PassInput, ProcessRequest } from '../workflows/messages.ts';
-import { sendAlert } from './alerts.ts';
-import { commitChanges } from './commit/commit.ts';
-import { moveToHistory, planChanges } from './groups.ts';
-import { beginPass, finishPass } from './passes.ts';
-import { syncPause } from './pause.ts';
-import { fileRequest, fileRequests, readAnswer } from './requests.ts';
-import { databasesFor } from './selection.ts';
-import type { Services } from './services.ts';
-import { announce, askForTurn, hasClosed, type Temporal } from './turns.ts';
-import { verifyGroup } from './verify.ts';
+import type { PassInput, ProcessRequest, Timeouts } from '../contracts/passes.ts';
+import { sendAlert } from '../refresh/alerts.ts';
+import { beginPass, finishPass } from '../refresh/begin.ts';
+import { commitChanges } from '../refresh/commit/commit.ts';
+import { syncPause } from '../refresh/pause.ts';
+import { moveToHistory, planChanges } from '../refresh/plan.ts';
+import { verifyGroup } from '../refresh/verify.ts';
+import { fileRequest, fileRequests, readAnswer } from '../requests/take-up.ts';
+import { databasesFor } from '../services/selection.ts';
+import type { Services } from '../services/services.ts';
+import { announce, askForTurn, hasClosed, type Temporal } from '../services/turns.ts';
 
 const ON_SERVICES = {
   beginPass,
@@ -36,11 +36,11 @@ type Bound<Steps> = {
 };
 
 export type Activities = Bound<typeof ON_SERVICES & typeof ON_TEMPORAL> & {
-  lookUpDatabases(input: PassInput): Promise<{ databases: string[]; pace: Pace }>;
+  lookUpDatabases(input: PassInput): Promise<{ databases: string[]; pace: Timeouts }>;
   submitRequest(request: ProcessRequest): ReturnType<typeof fileRequest>;
 };
 
-export function createActivities(services: Services, temporal: Temporal, pace: Pace): Activities {
+export function createActivities(services: Services, temporal: Temporal, timeouts: Timeouts): Activities {
   const bind = <First, Steps extends Record<string, (first: First, ...rest: never[]) => Promise<unknown>>>(
     first: First,
     steps: Steps,
@@ -48,24 +48,24 @@ export function createActivities(services: Services, temporal: Temporal, pace: P
     Object.fromEntries(
       Object.entries(steps).map(([name, step]) => [
         name,
-        (...rest: never[]) => supervised(pace, () => step(first, ...rest)),
+        (...rest: never[]) => supervised(timeouts, () => step(first, ...rest)),
       ]),
     ) as Bound<Steps>;
   return {
     ...bind(services, ON_SERVICES),
     ...bind(temporal, ON_TEMPORAL),
     submitRequest: (request) =>
-      supervised(pace, async () => {
+      supervised(timeouts, async () => {
         const filed = await fileRequest(services, request);
         await announce(temporal, filed.database);
         return filed;
       }),
     lookUpDatabases: (input) =>
-      supervised(pace, async () => ({ databases: databasesFor(services.config, input), pace })),
+      supervised(timeouts, async () => ({ databases: databasesFor(services.config, input), pace: timeouts })),
   };
 }
 
-async function supervised<T>(pace: Pace, work: () => Promise<T>): Promise<T> {
+async function supervised<T>(timeouts: Timeouts, work: () => Promise<T>): Promise<T> {
   const context = Context.current();
   const { heartbeatTimeoutMs, attempt } = context.info;
   const beating = heartbeatTimeoutMs ? setInterval(() => context.heartbeat(), heartbeatTimeoutMs / 6) : undefined;
@@ -75,7 +75,7 @@ async function supervised<T>(pace: Pace, work: () => Promise<T>): Promise<T> {
     context.cancellationSignal.throwIfAborted();
     // The original error is left behind: a driver's may hold a connection string.
     const { kind, message, transient, retryAfterMs = 0 } = classify(error);
-    const backoff = pace.retryMs * Math.min(2 ** (attempt - 1), LONGEST_BACKOFF);
+    const backoff = timeouts.retryMs * Math.min(2 ** (attempt - 1), LONGEST_BACKOFF);
     throw ApplicationFailure.create({
       type: kind,
       message,

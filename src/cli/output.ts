@@ -1,6 +1,6 @@
 import { EXIT_CODES } from '../common/failure.ts';
 import { clip } from '../common/text.ts';
-import type { Problem } from '../workflows/messages.ts';
+import type { Problem } from '../contracts/passes.ts';
 
 /** Names and messages come from servers, and must not steer the terminal. */
 const printable = (text: string): string => text.replace(/(?![\n\t])\p{Cc}/gu, ' ');

@@ -1,11 +1,11 @@
 // The options that narrow a pass, which `plan` and `refresh` share.
 import type { Command } from 'commander';
-import { databaseIn } from '../activities/services.ts';
 import { failureIn } from '../common/classify.ts';
 import { badInput } from '../common/failure.ts';
 import { parseInstant } from '../config/dates.ts';
 import type { Config } from '../config/settings.ts';
-import type { PassInput } from '../workflows/messages.ts';
+import type { PassInput } from '../contracts/passes.ts';
+import { databaseIn } from '../services/services.ts';
 import type { GlobalOptions } from './command.ts';
 
 export interface PassOptions extends GlobalOptions, Omit<PassInput, 'measureGroups'> {

@@ -2,9 +2,9 @@
 import { ApplicationFailure, WorkflowFailedError, type WorkflowHandle } from '@temporalio/client';
 import { Cubekeeper } from '../client.ts';
 import { sum } from '../common/collections.ts';
-import { kindOf } from '../common/failure.ts';
+import { parseFailureKind } from '../common/failure.ts';
 import { count } from '../common/text.ts';
-import type { DatabaseResult, GroupResult, PassInput, PassResult, Problem } from '../workflows/messages.ts';
+import type { DatabaseResult, GroupResult, PassInput, PassResult, Problem } from '../contracts/passes.ts';
 import { columns } from './output.ts';
 import type { Temporal } from './temporal.ts';
 
@@ -19,7 +19,7 @@ export function startPass({ client, taskQueue }: Temporal, input: PassInput): Pr
 }
 
 /** A pass that failed still says what it did. */
-export async function outcomeOf(handle: WorkflowHandle): Promise<PassOutcome> {
+export async function awaitOutcome(handle: WorkflowHandle): Promise<PassOutcome> {
   try {
     return await handle.result();
   } catch (error) {
@@ -29,7 +29,7 @@ export async function outcomeOf(handle: WorkflowHandle): Promise<PassOutcome> {
       const message = `Pass ${handle.workflowId} did not finish: ${cause?.message ?? error.message}`;
       return { databases: [], problem: { kind: 'Failed', message } };
     }
-    const kind = kindOf(cause.type);
+    const kind = parseFailureKind(cause.type);
     const { databases = [] } = (cause.details?.[0] ?? {}) as Partial<PassResult>;
     return { databases, problem: { kind, message: cause.message } };
   }

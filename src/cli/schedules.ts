@@ -1,7 +1,7 @@
 import { ScheduleAlreadyRunning, ScheduleNotFoundError, type ScheduleOptions } from '@temporalio/client';
 import { unique } from '../common/collections.ts';
 import type { Config, DatabaseConfig } from '../config/settings.ts';
-import type { PassInput } from '../workflows/messages.ts';
+import type { PassInput } from '../contracts/passes.ts';
 import { PASS_WORKFLOW } from './passes.ts';
 import type { Temporal } from './temporal.ts';
 

@@ -1,5 +1,5 @@
-import { openServices, type Services } from '../activities/services.ts';
 import type { Config } from '../config/settings.ts';
+import { openServices, type Services } from '../services/services.ts';
 
 export async function withServices<T>(config: Config, work: (services: Services) => Promise<T>): Promise<T> {
   const services = await openServices(config);

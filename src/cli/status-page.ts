@@ -1,6 +1,6 @@
-import type { Services } from '../activities/services.ts';
 import { isPaused } from '../dashboard/keeper.ts';
 import { type Dashboard, startDashboard } from '../dashboard/server.ts';
+import type { Services } from '../services/services.ts';
 import type { Temporal } from './temporal.ts';
 
 export interface PageOptions {

@@ -1,10 +1,10 @@
 import { Client, Connection, isGrpcServiceError } from '@temporalio/client';
 import { type ClientConnectConfig, loadClientConnectConfig } from '@temporalio/envconfig';
-import type { Temporal } from '../activities/turns.ts';
 import { classify } from '../common/classify.ts';
 import { badInput, Failure } from '../common/failure.ts';
 import { keepSecret } from '../common/secrets.ts';
-import { DEFAULT_TASK_QUEUE } from '../workflows/messages.ts';
+import { DEFAULT_TASK_QUEUE } from '../contracts/passes.ts';
+import type { Temporal } from '../services/turns.ts';
 
 export type { Temporal };
 

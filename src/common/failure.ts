@@ -37,6 +37,6 @@ export function badInput(message: string): Failure {
 }
 
 /** The kind that a Temporal failure's type names. Any other type is a plain failure. */
-export function kindOf(type: string | null | undefined): FailureKind {
+export function parseFailureKind(type: string | null | undefined): FailureKind {
   return Object.hasOwn(EXIT_CODES, type ?? '') ? (type as FailureKind) : 'Failed';
 }

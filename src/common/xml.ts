@@ -62,11 +62,11 @@ export function child(node: XmlElement | undefined, ...path: string[]): XmlEleme
   return path.reduce((parent, name) => parent?.children.find((each) => each.name === name), node);
 }
 
-export function childrenOf(node: XmlElement | undefined, ...path: string[]): XmlElement[] {
+export function childElements(node: XmlElement | undefined, ...path: string[]): XmlElement[] {
   return child(node, ...path)?.children ?? [];
 }
 
-export function textOf(node: XmlElement | undefined, ...path: string[]): string | undefined {
+export function readText(node: XmlElement | undefined, ...path: string[]): string | undefined {
   return child(node, ...path)?.text;
 }
 

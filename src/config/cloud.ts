@@ -20,13 +20,13 @@ const FORMS = {
   },
 };
 
-function serviceOf(url: string): CloudAddress['service'] | undefined {
+function findService(url: string): CloudAddress['service'] | undefined {
   return (['asazure', 'powerbi'] as const).find((service) => url.toLowerCase().startsWith(`${service}:`));
 }
 
 /** Gives `undefined` for any other scheme. It is no `URL`, which would cut a workspace's name at `#` or `?`. */
 export function cloudAddress(url: string): CloudAddress | undefined {
-  const service = serviceOf(url);
+  const service = findService(url);
   if (!service) return undefined;
   const [, host, name] = FORMS[service].pattern.exec(url) ?? [];
   if (!host || !name)
@@ -39,14 +39,14 @@ export function cloudAddress(url: string): CloudAddress | undefined {
 }
 
 export function defaultAuth({ url, user, password }: Omit<ServerConfig, 'auth'>): ServerConfig['auth'] {
-  if (serviceOf(url)) return 'entra';
+  if (findService(url)) return 'entra';
   return user || password ? 'basic' : 'anonymous';
 }
 
 /** Each is a key, and the rest of a sentence about it. */
 export function entraProblems(server: ServerConfig): [keyof ServerConfig, string][] {
   const { url, auth, tenant, user, password } = server;
-  if (!serviceOf(url)) {
+  if (!findService(url)) {
     if (auth === 'entra') return [['auth', 'is entra, which needs an asazure:// or powerbi:// address.']];
     return tenant ? [['tenant', 'is only for asazure:// and powerbi:// addresses. Remove it.']] : [];
   }

@@ -21,7 +21,7 @@ export function parseWall(text: string, end = false): number {
 /** Milliseconds since the epoch. A value without an offset is read in `timeZone`. */
 export function parseInstant(text: string, timeZone: string): number {
   const { wall, offset } = read(text);
-  const zone = offset ? FixedOffsetZone.instance(minutesOf(offset)) : timeZone;
+  const zone = offset ? FixedOffsetZone.instance(parseMinutes(offset)) : timeZone;
   return wall.setZone(zone, { keepLocalTime: true }).toMillis();
 }
 
@@ -49,7 +49,7 @@ function read(text: string): { wall: DateTime; unit?: 'day' | 'month' | 'year'; 
   return { wall, offset, unit: hour ? undefined : day ? 'day' : month ? 'month' : 'year' };
 }
 
-function minutesOf(offset: string): number {
+function parseMinutes(offset: string): number {
   const [, sign, hours = 0, minutes = 0] = /^([+-])(\d\d):?(\d\d)?$/.exec(offset) ?? [];
   if (Number(hours) > 14 || Number(minutes) > 59) throw badInput(`${offset} is not an offset. They end at 14:00.`);
   return (sign === '-' ? -1 : 1) * (Number(hours) * 60 + Number(minutes));

@@ -4,10 +4,10 @@ import { badInput } from '../common/failure.ts';
 import { fold } from '../common/text.ts';
 import { defaultAuth } from './cloud.ts';
 import { checkGroups, checkServer, type PlacedGroup } from './rules.ts';
-import { type DatabaseEntry, databaseSchema, fieldOf, fileSchema, type GroupEntry, groupSchema } from './schema.ts';
+import { type DatabaseEntry, databaseSchema, fileSchema, type GroupEntry, groupSchema, readField } from './schema.ts';
 import type { Config, DatabaseConfig, GroupConfig, Partitions } from './settings.ts';
 import { type Environment, Source } from './source.ts';
-import { asList, entriesOf } from './values.ts';
+import { asList, listEntries } from './values.ts';
 
 const MOST_MEGABYTES = 5;
 const DEFAULT_AUDIT = '30 3 * * *';
@@ -34,12 +34,12 @@ export function parseConfig(text: string, env: Environment, fileName = 'cubekeep
   const groups: PlacedGroup[] = [];
   const names = new Set<string>();
 
-  for (const [name, raw] of entriesOf(fieldOf(source.data, 'databases'))) {
+  for (const [name, raw] of listEntries(readField(source.data, 'databases'))) {
     const path = ['databases', name];
     if (names.has(fold(name))) source.report(path, 'is repeated in another letter case. Keep one.');
     names.add(fold(name));
     const entry = source.check(databaseSchema, raw, path);
-    const placed = asList(fieldOf(raw, 'measureGroups')).flatMap((item, i) => {
+    const placed = asList(readField(raw, 'measureGroups')).flatMap((item, i) => {
       const at = [...path, 'measureGroups', i];
       const group = source.check(groupSchema(item), item, at);
       return group ? [{ group: toGroup(group, name, entry?.timeZone ?? 'UTC'), path: at }] : [];

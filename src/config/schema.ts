@@ -8,9 +8,9 @@ import { parseWall } from './dates.ts';
 import { AUTHS } from './settings.ts';
 import {
   byGrain,
-  entriesOf,
   filteredQuery,
   flag,
+  listEntries,
   listOf,
   mapping,
   scalar,
@@ -29,7 +29,7 @@ const webhook = scalar('an http:// or https:// address without a login', (value)
 export const fileSchema = mapping({
   alerts: mapping({ webhook }).optional(),
   warehouse: text('a SQL Server connection string, postgres://... or duckdb:FILE'),
-  databases: z.custom((value) => entriesOf(value).length > 0, "Expected each database's name, with its settings."),
+  databases: z.custom((value) => listEntries(value).length > 0, "Expected each database's name, with its settings."),
 });
 
 const url = scalar(
@@ -121,12 +121,12 @@ export type GroupEntry = z.output<typeof rollingGroup | typeof hashGroup | typeo
 
 /** Chosen up front, because a union could only say that no form fits. */
 export function groupSchema(entry: unknown): z.ZodType<GroupEntry> {
-  const partitions = fieldOf(entry, 'partitions');
+  const partitions = readField(entry, 'partitions');
   if (typeof partitions === 'string') return listedGroup;
-  const has = (key: string): boolean => fieldOf(partitions, key) !== undefined;
+  const has = (key: string): boolean => readField(partitions, key) !== undefined;
   return has('hash') || (has('count') && !has('by')) ? hashGroup : rollingGroup;
 }
 
-export function fieldOf(value: unknown, key: string): unknown {
-  return entriesOf(value).find(([name]) => name === key)?.[1];
+export function readField(value: unknown, key: string): unknown {
+  return listEntries(value).find(([name]) => name === key)?.[1];
 }

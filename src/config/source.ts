@@ -59,7 +59,7 @@ export class Source {
       for (const key of issue.keys.slice(0, MOST_PROBLEMS)) {
         // Without a space after its colon, a key swallows its value.
         const shown = clip(key.replace(/[:= ].*/s, '…'), 40);
-        const problem = `${nameOf([...at, shown])} is not a known key. ${suggest(shown, issue.message.split(' '))}`;
+        const problem = `${describePath([...at, shown])} is not a known key. ${suggest(shown, issue.message.split(' '))}`;
         this.add(this.locate([...at, key]).offset, problem);
       }
     }
@@ -69,7 +69,7 @@ export class Source {
   /** `problem` continues a sentence that starts with the key. */
   report(path: Path, problem: string): void {
     const { node, offset } = this.locate(path);
-    if (!this.unset.has(node)) this.add(offset, `${nameOf(path)} ${problem}`);
+    if (!this.unset.has(node)) this.add(offset, `${describePath(path)} ${problem}`);
   }
 
   lineOf(path: Path): number {
@@ -163,7 +163,7 @@ function isBlank(node: unknown): boolean {
   return node === null || (isScalar(node) && node.type === 'PLAIN' && /^(|~|null)$/i.test(String(node.value)));
 }
 
-function nameOf(path: Path): string {
+function describePath(path: Path): string {
   const steps = path.map((step) => (typeof step === 'number' ? `[${step}]` : `.${String(step)}`));
   return steps.join('').slice(1) || 'the file';
 }

@@ -78,7 +78,7 @@ export function byGrain<T>(value: z.ZodType<T>): z.ZodType<Partial<Record<Grain,
   const shape = Object.fromEntries(GRAINS.map((grain) => [grain, value.optional()]));
   const spelled = ([key, each]: [string, unknown]): unknown[] => [fold(key).replace(/s$/, ''), each];
   return z.preprocess((input) => {
-    const entries = entriesOf(input);
+    const entries = listEntries(input);
     const grains = Object.fromEntries(entries.map(spelled));
     // Two spellings of one grain are left as they are, so that one is refused.
     return entries.length > 0 && Object.keys(grains).length === entries.length ? grains : input;
@@ -93,6 +93,6 @@ export function asList(value: unknown): unknown[] {
   return value === undefined ? [] : [value].flat();
 }
 
-export function entriesOf(value: unknown): [string, unknown][] {
+export function listEntries(value: unknown): [string, unknown][] {
   return value instanceof Object && !Array.isArray(value) ? Object.entries(value) : [];
 }

@@ -3,8 +3,8 @@ import { sum } from '../common/collections.ts';
 import { count } from '../common/text.ts';
 import { type Html, html } from './html.ts';
 import type { GroupStatus, Status } from './status.ts';
-import { type Bar, barsOf, labelsOf } from './strip.ts';
-import { ago, backlogOf, describeProven } from './words.ts';
+import { type Bar, buildBars, placeLabels } from './strip.ts';
+import { ago, describeBacklog, describeProven } from './words.ts';
 
 const MOST_BARS = { card: 125, tile: 24 };
 /** The share of a card's strip that one character of a label takes. The style sheet sizes them to match. */
@@ -14,24 +14,25 @@ const percent = (share: number): string => `${(share * 100).toFixed(2)}%`;
 const short = new Intl.NumberFormat('en', { notation: 'compact' });
 
 export function card(group: GroupStatus, status: Status, crowded: boolean): Html {
-  const bars = barsOf(group.partitions, MOST_BARS.card);
+  const bars = buildBars(group.partitions, MOST_BARS.card);
   const fact = (label: string, value = '–'): Html =>
     html`<div>
       <dt>${label}</dt>
       <dd>${value}</dd>
     </div>`;
-  const labels = labelsOf(bars, crowded ? CHARACTER.crowded : CHARACTER.roomy).map(
+  const labels = placeLabels(bars, crowded ? CHARACTER.crowded : CHARACTER.roomy).map(
     ({ left, text }) => html`<text x="${percent(left)}" y="75%">${text}</text>`,
   );
   return html`<article class="group card ${group.state}">
     <header>
       <div class="title">
         <h3 title="${group.name}">${group.name}</h3>
-        <p><span class="badge">${group.state}</span> ${placeOf(group, status)}</p>
+        <p><span class="badge">${group.state}</span> ${describePlace(group, status)}</p>
       </div>
       <dl>
         ${fact('Refreshed', ago(group.lastSuccess, status))} ${fact('Rows', group.rows.toLocaleString('en'))}
-        ${fact('Partitions', group.partitions.length.toLocaleString('en'))} ${fact('In staging', backlogOf(group))}
+        ${fact('Partitions', group.partitions.length.toLocaleString('en'))}
+        ${fact('In staging', describeBacklog(group))}
       </dl>
     </header>
     ${bars.length > 0 && html`${strip(bars)}<svg class="axis" aria-hidden="true">${labels}</svg>`}
@@ -49,13 +50,15 @@ export function tile(group: GroupStatus, status: Status): Html {
     ...(group.backlog ? [`${short.format(group.backlog)} staged`] : []),
   ];
   return html`<article class="group tile ${group.state}">
-    <h3 title="${placeOf(group, status)} · ${group.name}">${group.name} <small>${placeOf(group, status)}</small></h3>
-    ${strip(barsOf(group.partitions, MOST_BARS.tile))}
+    <h3 title="${describePlace(group, status)} · ${group.name}">
+      ${group.name} <small>${describePlace(group, status)}</small>
+    </h3>
+    ${strip(buildBars(group.partitions, MOST_BARS.tile))}
     <p title="${describeProven(group, status)}">${facts.join(' · ')}</p>
   </article>`;
 }
 
-function placeOf({ database, cube }: GroupStatus, { databases }: Status): string {
+function describePlace({ database, cube }: GroupStatus, { databases }: Status): string {
   return [databases.length > 1 && database, cube].filter(Boolean).join(' / ');
 }
 

@@ -1,10 +1,10 @@
 // One measure group's status, from its row in measure_group and its ledger.
 import { sum, unique } from '../common/collections.ts';
 import { fold } from '../common/text.ts';
-import { type GroupLedger, openUnits } from '../planning/ledger.ts';
+import type { InstalledGroup } from '../ledger/groups.ts';
+import { type GroupLedger, openChangeSets } from '../planning/ledger.ts';
 import { type Range, UNDATED } from '../planning/ranges.ts';
 import { sizeWarnings } from '../planning/sizing.ts';
-import type { InstalledGroup } from '../warehouse/control/groups.ts';
 import { plainMessage, plainName } from './plain.ts';
 import type { GroupState, GroupStatus, PartitionState, PartitionStatus, Proven } from './status.ts';
 
@@ -31,14 +31,14 @@ export function groupStatus(group: InstalledGroup, ledger: GroupLedger, backlog:
     cube: plainName(group.cube),
     name: plainName(group.name),
     kind,
-    state: stateOf(group, ledger, error !== undefined),
+    state: judgeState(group, ledger, error !== undefined),
     lastSuccess: group.lastSuccess?.toISOString(),
     lastError: error && plainMessage(error),
     rows: sum(ledger.records, (record) => record.rows),
     backlog: backlog.rows,
     proven: provenIn(ledger),
     warnings: unique(warnings.flatMap((warning) => (warning ? [plainMessage(warning)] : []))),
-    partitions: partitionsOf(ledger, kind === 'rolling'),
+    partitions: listPartitions(ledger, kind === 'rolling'),
   };
 }
 
@@ -54,19 +54,19 @@ function provenIn({ proof = {} }: GroupLedger): Proven {
   };
 }
 
-function stateOf(group: InstalledGroup, ledger: GroupLedger, failing: boolean): GroupState {
+function judgeState(group: InstalledGroup, ledger: GroupLedger, failing: boolean): GroupState {
   if (!group.active) return 'inactive';
   if (failing) return 'failing';
-  if (openUnits(ledger).length > 0) return 'loading';
+  if (openChangeSets(ledger).length > 0) return 'loading';
   return group.lastSuccess ? 'ok' : 'new';
 }
 
 /** What the cube holds, and what is planned for it. */
-function partitionsOf({ records, units }: GroupLedger, dated: boolean): PartitionStatus[] {
+function listPartitions({ records, changeSets }: GroupLedger, dated: boolean): PartitionStatus[] {
   const held = new Map<string, Held>(records.map((record) => [fold(record.name), { ...record, state: 'loaded' }]));
-  for (const unit of units) {
-    const state = unit.failure === undefined || unit.untried ? 'pending' : 'failed';
-    for (const planned of [...unit.puts.map((put) => put.mark), ...unit.drops]) {
+  for (const changeSet of changeSets) {
+    const state = changeSet.failure === undefined ? 'pending' : 'failed';
+    for (const planned of [...changeSet.puts.map((put) => put.tag), ...changeSet.drops]) {
       held.set(fold(planned.name), { ...planned, rows: 0, ...held.get(fold(planned.name)), state });
     }
   }

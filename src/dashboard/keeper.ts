@@ -1,5 +1,5 @@
 import { type Client, WorkflowNotFoundError } from '@temporalio/client';
-import { keeperId } from '../workflows/messages.ts';
+import { keeperId } from '../contracts/passes.ts';
 import { within } from './within.ts';
 
 const PATIENCE_MS = 3000;

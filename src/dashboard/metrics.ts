@@ -14,7 +14,7 @@ function gauge(name: string, help: string, samples: Sample[]): string {
 }
 
 /** Without a status, the warehouse could not be read. */
-export function metricsOf(status: Status | undefined): string {
+export function writeMetrics(status: Status | undefined): string {
   const up = gauge('warehouse_up', 'Whether the control tables could be read.', [[{}, status !== undefined]]);
   if (!status) return up;
   const labelsOf = ({ database, cube, name }: GroupStatus): Sample[0] => ({ database, cube, measure_group: name });

@@ -3,7 +3,7 @@ import { count } from '../common/text.ts';
 import { card, tile } from './card.ts';
 import { type Html, html } from './html.ts';
 import type { GroupStatus, PassStatus, Status } from './status.ts';
-import { ago, duration, headlineOf, noticesOf, outcomeOf } from './words.ts';
+import { ago, describeOutcome, duration, listNotices, writeHeadline } from './words.ts';
 
 export interface TemporalUi {
   url: string;
@@ -15,7 +15,7 @@ const MOST_CARDS = 8;
 
 export function statusPage(status: Status, ui?: TemporalUi): string {
   const { databases, groups, passes, changes } = status;
-  const { level, text } = headlineOf(status);
+  const { level, text } = writeHeadline(status);
   const crowded = groups.length > MOST_CARDS;
   const large = (group: GroupStatus): boolean => !crowded || group.state === 'failing' || group.warnings.length > 0;
   const total = (label: string, value: number): Html =>
@@ -50,7 +50,7 @@ export function statusPage(status: Status, ui?: TemporalUi): string {
         )}
       </dl>
     </header>
-    ${noticesOf(status).map((notice) => html`<p class="message notice ${notice.level}">${notice.text}</p>`)}
+    ${listNotices(status).map((notice) => html`<p class="message notice ${notice.level}">${notice.text}</p>`)}
     <div class="columns">
       <section class="${crowded && 'crowded'}" aria-label="Measure groups">
         <div class="cards">${groups.filter(large).map((group) => card(group, status, crowded))}</div>
@@ -104,7 +104,7 @@ function passRow(pass: PassStatus, status: Status, ui?: TemporalUi): Html {
   const took = pass.finishedAt && `took ${duration(pass.startedAt, pass.finishedAt)}`;
   const details = [status.databases.length > 1 && pass.database, took, pass.message].filter(Boolean).join(' · ');
   return html`<li class="${pass.status}">
-    <span class="what">${link ? html`<a href="${link}">${outcomeOf(pass)}</a>` : outcomeOf(pass)}</span>
+    <span class="what">${link ? html`<a href="${link}">${describeOutcome(pass)}</a>` : describeOutcome(pass)}</span>
     <time>${ago(pass.startedAt, status)}</time><small title="${details}">${details}</small>
   </li>`;
 }

@@ -1,10 +1,10 @@
 // Reads the control tables and the staging tables, and never Analysis Services.
 import { classify } from '../common/classify.ts';
 import { sameName } from '../common/text.ts';
-import { readLedgers } from '../warehouse/control/group-ledger.ts';
-import { readGroups } from '../warehouse/control/groups.ts';
-import { ensureInstalled } from '../warehouse/control/migrations.ts';
-import { openRequests } from '../warehouse/control/requests.ts';
+import { readLedgers } from '../ledger/group-ledger.ts';
+import { readGroups } from '../ledger/groups.ts';
+import { ensureInstalled } from '../ledger/migrations.ts';
+import { openRequests } from '../ledger/requests.ts';
 import type { Db } from '../warehouse/db.ts';
 import { countStaged } from '../warehouse/staging.ts';
 import { resolveTable } from '../warehouse/tables.ts';

@@ -5,7 +5,7 @@ import { type AddressInfo, isIPv6 } from 'node:net';
 import { classify } from '../common/classify.ts';
 import { badInput } from '../common/failure.ts';
 import { ASSETS } from './assets.ts';
-import { metricsOf } from './metrics.ts';
+import { writeMetrics } from './metrics.ts';
 import { errorPage, statusPage, type TemporalUi } from './page.ts';
 import { plainMessage } from './plain.ts';
 import { readStatus, type Sources } from './read.ts';
@@ -61,7 +61,7 @@ const VIEWS = new Map<string, (reading: Reading, ui?: TemporalUi) => Reply>([
     }),
   ],
   ['/status.json', ({ status, error }) => (status ? json(200, status) : json(503, { error }))],
-  ['/metrics', ({ status }) => ({ type: 'text/plain; version=0.0.4', body: metricsOf(status) })],
+  ['/metrics', ({ status }) => ({ type: 'text/plain; version=0.0.4', body: writeMetrics(status) })],
   [
     '/health',
     ({ status, error }) => {

@@ -23,7 +23,7 @@ export function worst(items: { state: PartitionState }[]): PartitionState {
 }
 
 /** Partitions without dates come out side by side, and equally wide. */
-export function barsOf(partitions: PartitionStatus[], most: number): Bar[] {
+export function buildBars(partitions: PartitionStatus[], most: number): Bar[] {
   let [position, reach] = [0, -Infinity];
   const placed = partitions.map((partition) => {
     const [from, to] = [tick(partition.from), tick(partition.to)];
@@ -54,12 +54,12 @@ export interface Label {
 }
 
 /** Each starts where its bar does. `room` is the share of the strip that one character takes. */
-export function labelsOf(bars: Bar[], room: number): Label[] {
+export function placeLabels(bars: Bar[], room: number): Label[] {
   const labels: Label[] = [];
   let free = 0;
   let day: string | undefined;
   for (const { left, partitions } of bars) {
-    const text = labelOf(partitions[0]!, day);
+    const text = writeLabel(partitions[0]!, day);
     if (left < free || left + text.length * room > 1) continue;
     labels.push({ left, text });
     day = partitions[0]!.from?.slice(0, 10);
@@ -69,7 +69,7 @@ export function labelsOf(bars: Bar[], room: number): Label[] {
 }
 
 /** `day` is that of the label before, and need not be repeated. */
-function labelOf({ name, from, to }: PartitionStatus, day: string | undefined): string {
+function writeLabel({ name, from, to }: PartitionStatus, day: string | undefined): string {
   if (!from) return to ? 'earlier' : name.length > 24 ? `…${name.slice(-23)}` : name;
   if (!from.endsWith('T00:00')) return from.slice(0, 10) === day ? from.slice(11) : from.replace('T', ' ');
   return from.slice(0, from.endsWith('-01T00:00') && tick(to) - tick(from) >= 28 * DAY ? 7 : 10);

@@ -1,7 +1,7 @@
 import { count, groupLabel } from '../common/text.ts';
 import type { GroupStatus, Status } from './status.ts';
-import { type Bar, barsOf, labelsOf, worst } from './strip.ts';
-import { ago, backlogOf, describeProven, headlineOf, noticesOf, outcomeOf } from './words.ts';
+import { type Bar, buildBars, placeLabels, worst } from './strip.ts';
+import { ago, describeBacklog, describeOutcome, describeProven, listNotices, writeHeadline } from './words.ts';
 
 const BLOCKS = '▁▂▃▄▅▆▇█';
 const MARKS = { pending: '░', failed: 'X' };
@@ -10,10 +10,12 @@ const WIDEST = 120;
 export function drawStatus(status: Status, columns: number): string[] {
   const width = Math.max(30, Math.min(columns, WIDEST) - 3);
   return [
-    headlineOf(status).text,
-    ...noticesOf(status).map((notice) => notice.text),
+    writeHeadline(status).text,
+    ...listNotices(status).map((notice) => notice.text),
     ...status.databases.map(({ name, lastPass, openRequests }) => {
-      const pass = lastPass ? `last pass ${ago(lastPass.finishedAt, status)}, ${outcomeOf(lastPass)}` : 'no pass yet';
+      const pass = lastPass
+        ? `last pass ${ago(lastPass.finishedAt, status)}, ${describeOutcome(lastPass)}`
+        : 'no pass yet';
       return `${name}: ${pass}; ${count(openRequests, 'open request')}`;
     }),
     ...status.groups.flatMap((group) => ['', ...drawGroup(group, status, width)]),
@@ -23,13 +25,13 @@ export function drawStatus(status: Status, columns: number): string[] {
 }
 
 function drawGroup(group: GroupStatus, status: Status, width: number): string[] {
-  const backlog = backlogOf(group);
+  const backlog = describeBacklog(group);
   const facts = [
     group.lastSuccess ? `refreshed ${ago(group.lastSuccess, status)}` : 'never refreshed',
     `${count(group.rows, 'row')} in ${count(group.partitions.length, 'partition')}`,
     ...(backlog ? [`${backlog} in staging`] : []),
   ];
-  const bars = barsOf(group.partitions, width);
+  const bars = buildBars(group.partitions, width);
   const details = [
     facts.join(', '),
     ...(bars.length > 0 ? [drawBars(bars, width), drawLabels(bars, width)] : []),
@@ -63,5 +65,5 @@ function drawBars(bars: Bar[], width: number): string {
 }
 
 function drawLabels(bars: Bar[], width: number): string {
-  return labelsOf(bars, 1 / width).reduce((line, { left, text }) => line.padEnd(columnAt(left, width)) + text, '');
+  return placeLabels(bars, 1 / width).reduce((line, { left, text }) => line.padEnd(columnAt(left, width)) + text, '');
 }

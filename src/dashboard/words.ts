@@ -14,7 +14,7 @@ export function ago(time: string | undefined, { readAt }: Status): string {
   return time ? `${duration(time, readAt)} ago` : 'never';
 }
 
-export function backlogOf({ backlog }: GroupStatus): string | undefined {
+export function describeBacklog({ backlog }: GroupStatus): string | undefined {
   if (backlog === undefined) return undefined;
   return backlog.toLocaleString('en') + (backlog >= MOST_BACKLOG ? '+' : '');
 }
@@ -30,7 +30,7 @@ export function describeProven({ proven }: GroupStatus, status: Status): string 
     .join(' ');
 }
 
-export function outcomeOf({ status, commits, rowsLoaded }: PassStatus): string {
+export function describeOutcome({ status, commits, rowsLoaded }: PassStatus): string {
   if (status !== 'done') return status;
   return commits === 0 ? 'nothing to do' : `${count(rowsLoaded, 'row')} in ${count(commits, 'commit')}`;
 }
@@ -41,7 +41,7 @@ interface Notice {
 }
 
 /** What is wrong with a database as a whole. */
-export function noticesOf({ databases, groups }: Status): Notice[] {
+export function listNotices({ databases, groups }: Status): Notice[] {
   return databases.flatMap(({ name, paused, keeperError, lastPass }) => {
     const notices: Notice[] = [];
     if (lastPass?.status === 'failed' && !groups.some((group) => group.lastError === lastPass.message)) {
@@ -53,7 +53,7 @@ export function noticesOf({ databases, groups }: Status): Notice[] {
   });
 }
 
-export function headlineOf({ databases, groups }: Status): { level: Notice['level'] | 'ok'; text: string } {
+export function writeHeadline({ databases, groups }: Status): { level: Notice['level'] | 'ok'; text: string } {
   const active = groups.filter((group) => group.state !== 'inactive');
   const among = (n: number, what: string): string => `${n} of ${count(active.length, 'measure group')} ${what}`;
   const failing = active.filter((group) => group.state === 'failing').length;

@@ -5,11 +5,11 @@ import { fold, groupLabel } from '../common/text.ts';
 import type { ObservedPartition, Put } from '../planning/plan.ts';
 import type { Group, GroupChanges } from './olap.ts';
 
-export const keyOf = (group: Group): string => JSON.stringify([group.cubeId, group.id]);
+export const identifyGroup = (group: Group): string => JSON.stringify([group.cubeId, group.id]);
 
 /** Free IDs and the last partition can be told only from all of a group's changes together. */
 export function oncePerGroup(changes: GroupChanges[]): GroupChanges[] {
-  return [...groupBy(changes, ({ group }) => keyOf(group)).values()].map((parts) => ({
+  return [...groupBy(changes, ({ group }) => identifyGroup(group)).values()].map((parts) => ({
     ...parts[0]!,
     puts: parts.flatMap((each) => each.puts),
     drops: parts.flatMap((each) => each.drops),
@@ -31,7 +31,7 @@ interface Resolved {
 /** Refuses changes that could lose rows or load them twice. */
 export function resolveChanges({ group, puts, drops }: GroupChanges): Resolved {
   const byName = new Map(group.partitions.map((each) => [fold(each.name), each]));
-  const putsByName = new Map(puts.map((put) => [fold(put.mark.name), put]));
+  const putsByName = new Map(puts.map((put) => [fold(put.tag.name), put]));
   const find = (name: string): ObservedPartition | undefined => byName.get(fold(name));
   const existing = (name: string): ObservedPartition => find(name) ?? unsafe(group, `partition "${name}" is gone`);
   if (putsByName.size < puts.length) unsafe(group, 'one partition would be loaded twice');
@@ -47,11 +47,11 @@ export function resolveChanges({ group, puts, drops }: GroupChanges): Resolved {
       unsafe(group, `the rows of "${name}" would be lost`);
     leaving.set(existing(name), heir?.method === 'merge' ? heir : undefined);
   }
-  for (const { method, mark, added } of puts.filter((put) => put.method !== 'rebuild')) {
-    const { processed } = existing(mark.name);
+  for (const { method, tag, added } of puts.filter((put) => put.method !== 'rebuild')) {
+    const { processed } = existing(tag.name);
     // Without a query an append reads the whole partition again; on an unprocessed one it may load the new rows alone.
-    if (method === 'append' && !added) unsafe(group, `the append to "${mark.name}" has no query`);
-    if (added && !processed) unsafe(group, `partition "${mark.name}" is unprocessed and cannot be appended to`);
+    if (method === 'append' && !added) unsafe(group, `the append to "${tag.name}" has no query`);
+    if (added && !processed) unsafe(group, `partition "${tag.name}" is unprocessed and cannot be appended to`);
   }
   return { find, existing, leaving };
 }

@@ -1,16 +1,16 @@
-import { textOf } from '../common/xml.ts';
+import { readText } from '../common/xml.ts';
 import type { ServerConfig } from '../config/settings.ts';
-import { multidimensional } from './assl/multidimensional.ts';
-import { transportOf } from './cloud/choose.ts';
+import { multidimensional } from './multidimensional/multidimensional.ts';
 import type { Olap } from './olap.ts';
 import { sharedRead } from './shared-read.ts';
-import { tabular } from './tmsl/tabular.ts';
+import { tabular } from './tabular/tabular.ts';
+import { chooseTransport } from './transports/choose.ts';
 import { findCatalog } from './xmla/catalog.ts';
 import { type XmlaClient, xmlaClient } from './xmla/client.ts';
 
 /** Checks the settings and sends nothing yet. Keep the result: it remembers the server's kind and the model's IDs. */
 export function connectOlap(server: ServerConfig, database: string): Olap {
-  const client = clientOf(server);
+  const client = createClient(server);
   let known: Olap | undefined;
   const detected = sharedRead(async () => {
     const catalog = await findCatalog(client, database);
@@ -31,10 +31,10 @@ export function connectOlap(server: ServerConfig, database: string): Olap {
 
 /** Those that the account may see. */
 export async function databaseNames(server: ServerConfig): Promise<string[]> {
-  const rows = await clientOf(server).discover('DBSCHEMA_CATALOGS');
-  return rows.map((row) => textOf(row, 'CATALOG_NAME') ?? '');
+  const rows = await createClient(server).discover('DBSCHEMA_CATALOGS');
+  return rows.map((row) => readText(row, 'CATALOG_NAME') ?? '');
 }
 
-function clientOf(server: ServerConfig): XmlaClient {
-  return xmlaClient(transportOf(server));
+function createClient(server: ServerConfig): XmlaClient {
+  return xmlaClient(chooseTransport(server));
 }

@@ -2,19 +2,19 @@ import { readFileSync } from 'node:fs';
 import { classify } from '../common/classify.ts';
 import { badInput } from '../common/failure.ts';
 import { child, descendants, parseXml, type XmlElement } from '../common/xml.ts';
-import { databaseOf } from './assl/model.ts';
+import { readDatabase } from './multidimensional/model.ts';
 import type { Model } from './olap.ts';
-import { readBim } from './tmsl/bim.ts';
-import { modelOf } from './tmsl/model.ts';
+import { readBim } from './tabular/bim.ts';
+import { buildModel } from './tabular/model.ts';
 
 /** An .asdatabase, a .bim, or an .xmla script that creates a database. A file does not tell the server's edition. */
 export function readModelFile(file: string): Model {
   const content = parse(file);
-  if ('json' in content) return modelOf(readBim(content.json, file), '');
+  if ('json' in content) return buildModel(readBim(content.json, file), '');
   const root = content.xml;
   const scripted = descendants(root, 'ObjectDefinition').flatMap((each) => child(each, 'Database') ?? []);
   const [database] = root.name === 'Database' ? [root] : scripted;
-  if (database) return databaseOf(database, '').model;
+  if (database) return readDatabase(database, '').model;
   throw badInput(
     `${file} defines no database. Take the .asdatabase that a build makes, or script the database in SSMS.`,
   );

@@ -1,5 +1,6 @@
 import { Failure, type FailureKind } from '../common/failure.ts';
 import type { Drop, ObservedPartition, Put } from '../planning/plan.ts';
+import type { DimensionProcessType } from '../planning/process-type.ts';
 
 /** One database on one server. Everything outside this folder sees Analysis Services through it. */
 export interface Olap {
@@ -60,7 +61,7 @@ export interface Group {
   /** Its materialized reference dimensions. */
   links: Link[];
   /** Unset where the model does not say. */
-  facts?: Facts;
+  sourceHints?: SourceHints;
 }
 
 /** A partition keeps the link from an intermediate dimension's members to a reference dimension as it was at its load. */
@@ -72,7 +73,7 @@ export interface Link {
 }
 
 /** What the model says of the rows behind a group, from which a config is drafted. */
-export interface Facts extends Omit<SourceTable, 'columns'> {
+export interface SourceHints extends Omit<SourceTable, 'columns'> {
   /** The likeliest to partition by comes first. */
   dateColumns: DateColumn[];
   /** What the server adds to the table's own columns when a partition has no query. */
@@ -117,9 +118,6 @@ export interface Dimension {
   /** The same table as a group, where the server keeps facts and dimensions alike in tables. */
   group?: Group;
 }
-
-export const DIMENSION_PROCESS_TYPES = ['Update', 'Full', 'Add', 'Default', 'Indexes'] as const;
-export type DimensionProcessType = (typeof DIMENSION_PROCESS_TYPES)[number];
 
 export interface GroupChanges {
   group: Group;

@@ -10,7 +10,7 @@ export interface Fingerprint {
 }
 
 /** The rows of one day, quarter-hour or hash bucket, which no partition boundary ever cuts. */
-export interface Cell extends Fingerprint {
+export interface PeriodFingerprint extends Fingerprint {
   tick: number;
 }
 

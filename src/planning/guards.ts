@@ -3,8 +3,8 @@ import { badInput, Failure } from '../common/failure.ts';
 import { count, fold, list } from '../common/text.ts';
 import type { Layout } from './layout.ts';
 import { CONFIRM } from './loss.ts';
-import type { Piece } from './ownership.ts';
-import type { ObservedPartition, Unit } from './plan.ts';
+import type { ManagedPartition } from './ownership.ts';
+import type { ChangeSet, ObservedPartition } from './plan.ts';
 import { DAY, END, FIRST_DATE } from './ranges.ts';
 
 /** In one measure group. Every command on a database slows down with its number of partitions. */
@@ -14,32 +14,34 @@ export const MANY_PARTITIONS = 2_000;
 const USUAL_EXPIRY = 7 * DAY;
 
 /** Refuses to expire more than time alone explains: one period, or a week's worth under unchanged settings. */
-export function ensureUsualExpiry(pieces: Piece[], layout: Layout, settingsChanged: boolean): void {
+export function ensureUsualExpiry(managed: ManagedPartition[], layout: Layout, settingsChanged: boolean): void {
   if (!layout.expiryPeriod || layout.keepFrom === FIRST_DATE) return;
-  const losing = pieces.filter(({ mark }) => (mark.adopted ? mark.to <= layout.keepFrom : mark.from < layout.keepFrom));
+  const losing = managed.filter(({ tag }) => (tag.adopted ? tag.to <= layout.keepFrom : tag.from < layout.keepFrom));
   const lastPeriod = layout.expiryPeriod(layout.keepFrom - 1).from;
   const usualFrom = settingsChanged ? lastPeriod : Math.min(lastPeriod, layout.keepFrom - USUAL_EXPIRY);
-  const unusual = losing.some(({ mark }) => (mark.adopted ? mark.to - 1 : mark.from) < usualFrom);
+  const unusual = losing.some(({ tag }) => (tag.adopted ? tag.to - 1 : tag.from) < usualFrom);
   if (!unusual) return;
   throw new Failure(
     'Failed',
-    `retention would drop the rows of ${count(losing.length, 'partition')} (${list(losing.map((piece) => piece.name))}), ` +
+    `retention would drop the rows of ${count(losing.length, 'partition')} (${list(losing.map((partition) => partition.name))}), ` +
       `far more than usual. Check the retention setting and the clock. If it is right, ${CONFIRM}`,
   );
 }
 
 /** Refuses a pass as of a time to come, if it would drop or merge what the present keeps. */
-export function ensureNothingEarly(pieces: Piece[], ahead: Layout, present: Layout): void {
-  const expiresEarly = ({ mark }: Piece): boolean =>
-    mark.adopted
-      ? present.keepFrom < mark.to && mark.to <= ahead.keepFrom
-      : Math.max(mark.from, present.keepFrom) < Math.min(mark.to, ahead.keepFrom);
-  const mergesEarly = ({ mark }: Piece): boolean => {
-    if (mark.adopted || mark.to === END || mark.from < ahead.keepFrom) return false;
-    const { label } = ahead.slotAt(mark.from);
-    return label !== mark.label && label !== present.slotAt(mark.from).label;
+export function ensureNothingEarly(managed: ManagedPartition[], ahead: Layout, present: Layout): void {
+  const expiresEarly = ({ tag }: ManagedPartition): boolean =>
+    tag.adopted
+      ? present.keepFrom < tag.to && tag.to <= ahead.keepFrom
+      : Math.max(tag.from, present.keepFrom) < Math.min(tag.to, ahead.keepFrom);
+  const mergesEarly = ({ tag }: ManagedPartition): boolean => {
+    if (tag.adopted || tag.to === END || tag.from < ahead.keepFrom) return false;
+    const { label } = ahead.slotAt(tag.from);
+    return label !== tag.label && label !== present.slotAt(tag.from).label;
   };
-  const early = pieces.filter((piece) => expiresEarly(piece) || mergesEarly(piece)).map((piece) => piece.name);
+  const early = managed
+    .filter((partition) => expiresEarly(partition) || mergesEarly(partition))
+    .map((partition) => partition.name);
   if (early.length === 0) return;
   throw new Failure(
     'Failed',
@@ -49,10 +51,12 @@ export function ensureNothingEarly(pieces: Piece[], ahead: Layout, present: Layo
 }
 
 /** How many partitions the group will have. */
-export function countAfter(existing: ObservedPartition[], units: Unit[]): number {
+export function countAfter(existing: ObservedPartition[], changeSets: ChangeSet[]): number {
   const names = new Set(existing.map((partition) => fold(partition.name)));
-  for (const drop of units.flatMap((unit) => unit.drops)) names.delete(fold(drop.name));
-  return names.size + sum(units, (unit) => unit.puts.filter((put) => !names.has(fold(put.mark.name))).length);
+  for (const drop of changeSets.flatMap((changeSet) => changeSet.drops)) names.delete(fold(drop.name));
+  return (
+    names.size + sum(changeSets, (changeSet) => changeSet.puts.filter((put) => !names.has(fold(put.tag.name))).length)
+  );
 }
 
 /** Empty buckets have no partition yet, so the count of a plan would let through a layout that fails later. */

@@ -1,4 +1,4 @@
-import { type Calendar, GRAINS, type Grain, type Period } from './calendar.ts';
+import { type Calendar, type Grain, GRAINS, type Period } from './calendar.ts';
 import { END, EVERYTHING, FIRST_DATE, type Range } from './ranges.ts';
 
 /** A place for one partition. It gets one only if it has rows. */
@@ -11,7 +11,7 @@ export interface Slot extends Range {
 /** Cuts a column's values into slots, as of one instant. */
 export interface Layout {
   /** What ticks mean. A partition cut along another axis cannot be compared, only replaced. */
-  axis: string;
+  keyId: string;
   /** Changes with the settings that move boundaries. */
   id: string;
   /** Rows before this tick have expired. */
@@ -40,14 +40,14 @@ export interface RollingSettings {
 }
 
 /** The layout's grains that are periods, coarsest first. */
-export function grainsOf({ grain, recent = {} }: RollingSettings): Grain[] {
+export function listGrains({ grain, recent = {} }: RollingSettings): Grain[] {
   return GRAINS.filter((each) => each === grain || recent[each]).reverse();
 }
 
-export function rollingLayout(axis: string, settings: RollingSettings, calendar: Calendar, asOf: number): Layout {
+export function rollingLayout(keyId: string, settings: RollingSettings, calendar: Calendar, asOf: number): Layout {
   const { grain, recent = {}, retention } = settings;
   const now = calendar.tickAt(asOf);
-  const grains = grainsOf(settings);
+  const grains = listGrains(settings);
   const expiryPeriod = (tick: number): Period => calendar.periodAt(grains[0] ?? 'day', tick);
   const expiry = retention ? expiryPeriod(calendar.before(now, retention.amount, retention.unit)).from : FIRST_DATE;
   const keepFrom = Math.max(FIRST_DATE, expiry);
@@ -73,7 +73,7 @@ export function rollingLayout(axis: string, settings: RollingSettings, calendar:
   }
 
   return {
-    axis,
+    keyId,
     id: [grain, ...grains.map((each) => `${each} ${recent[each] ?? ''}`.trim())].join(', '),
     keepFrom,
     horizon: calendar.periodAt(grains.at(-1) ?? 'day', now).to,
@@ -85,7 +85,7 @@ export function rollingLayout(axis: string, settings: RollingSettings, calendar:
 }
 
 /** The outer buckets are open-ended, so every tick has a slot. Labels hold the count, so a new one reuses no name. */
-export function hashLayout(axis: string, count: number): Layout {
+export function hashLayout(keyId: string, count: number): Layout {
   const slotAt = (tick: number): Slot => {
     const bucket = Math.min(Math.max(tick, 0), count - 1);
     const number = String(bucket + 1).padStart(String(count).length, '0');
@@ -95,10 +95,10 @@ export function hashLayout(axis: string, count: number): Layout {
       label: `${number} of ${count}`,
     };
   };
-  return { axis, id: 'hash', keepFrom: -END, horizon: END, slotAt };
+  return { keyId, id: 'hash', keepFrom: -END, horizon: END, slotAt };
 }
 
 export function singleLayout(): Layout {
   const slot = { ...EVERYTHING, label: 'all' };
-  return { axis: 'none', id: 'single', keepFrom: -END, horizon: END, slotAt: () => slot };
+  return { keyId: 'none', id: 'single', keepFrom: -END, horizon: END, slotAt: () => slot };
 }

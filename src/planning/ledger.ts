@@ -2,19 +2,20 @@
 import { sum } from '../common/collections.ts';
 import { fold } from '../common/text.ts';
 import {
+  type ChangeSet,
+  isAsRecorded,
   type LoadRecord,
   type Method,
   type ObservedPartition,
   rowsToLoad,
   type StaleRange,
-  type Unit,
   withoutShortcuts,
 } from './plan.ts';
 import { END, type Range } from './ranges.ts';
 import type { Gap } from './readings.ts';
 
 /** A unit that is planned, and not known to be committed. */
-export interface PendingUnit extends Unit {
+export interface PendingChangeSet extends ChangeSet {
   id: string;
   /** In doubt: a Batch that held it may have committed. */
   sent?: boolean;
@@ -86,7 +87,7 @@ export interface GroupLedger {
   key: string;
   revision: number;
   records: LoadRecord[];
-  units: PendingUnit[];
+  changeSets: PendingChangeSet[];
   /** The last plan, which a repeated attempt returns. */
   planned?: { epoch: number; round: number; warnings: string[]; verdict?: Verdict; coverage?: Coverage };
   /** Of the pass that made the last plan. */
@@ -111,22 +112,24 @@ export const NO_TALLY: Tally = { rowsLoaded: 0, rebuilt: 0, appended: 0, merged:
 const IN_DOUBT = 'in doubt after an unanswered write';
 
 export function newLedger(key: string): GroupLedger {
-  return { key, revision: 0, records: [], units: [], tally: NO_TALLY, auditCursor: -END, unverified: [] };
+  return { key, revision: 0, records: [], changeSets: [], tally: NO_TALLY, auditCursor: -END, unverified: [] };
 }
 
-export function openUnits(ledger: GroupLedger): PendingUnit[] {
-  return ledger.units.filter((unit) => unit.failure === undefined);
+export const isGivenUp = ({ failure, untried }: PendingChangeSet): boolean => failure !== undefined || untried === true;
+
+export function openChangeSets(ledger: GroupLedger): PendingChangeSet[] {
+  return ledger.changeSets.filter((changeSet) => !isGivenUp(changeSet));
 }
 
 /** What the units of an earlier plan leave for the next one. Rule 5: a partition in doubt is rebuilt. */
 export function leftovers(ledger: GroupLedger): StaleRange[] {
-  return ledger.units.flatMap((unit) => {
-    const failed = unit.alone || (unit.failure !== undefined && !unit.untried);
-    const puts = unit.puts.map(({ mark: { from, to }, method, reason }) => {
-      const forced = method === 'rebuild' ? reason : unit.sent ? IN_DOUBT : undefined;
+  return ledger.changeSets.flatMap((changeSet) => {
+    const failed = changeSet.alone || changeSet.failure !== undefined;
+    const puts = changeSet.puts.map(({ tag: { from, to }, method, reason }) => {
+      const forced = method === 'rebuild' ? reason : changeSet.sent ? IN_DOUBT : undefined;
       return { from, to, failed, reason: forced };
     });
-    return [...puts, ...unit.drops.map(({ from, to }) => ({ from, to }))];
+    return [...puts, ...changeSet.drops.map(({ from, to }) => ({ from, to }))];
   });
 }
 
@@ -135,41 +138,50 @@ export function shortcutGuard(
   ledger: GroupLedger,
   partitions: ObservedPartition[],
   epoch?: number,
-): (unit: PendingUnit) => PendingUnit {
+): (changeSet: PendingChangeSet) => PendingChangeSet {
   const records = new Map(ledger.records.map((record) => [fold(record.name), record]));
   const observed = new Map(partitions.map((partition) => [fold(partition.name), partition]));
   const stampsBlurred = epoch !== undefined && ledger.restampedIn === epoch;
   const processed = (name: string): boolean => observed.get(fold(name))?.processed === true;
-  const untouched = (name: string): boolean =>
-    !stampsBlurred && processed(name) && records.get(fold(name))?.stamp === observed.get(fold(name))!.stamp;
-  return (unit) => {
-    if (unit.sent) return withoutShortcuts(unit, IN_DOUBT);
+  const untouched = (name: string): boolean => {
+    const record = records.get(fold(name));
+    // A record without a stamp would pass any partition, which is not enough to build on.
+    if (stampsBlurred || !processed(name) || !record || record.stamp === null) return false;
+    return isAsRecorded(record, observed.get(fold(name))!);
+  };
+  return (changeSet) => {
+    if (changeSet.sent) return withoutShortcuts(changeSet, IN_DOUBT);
     const sound =
-      unit.puts.every(
-        ({ method, mark }) => method === 'rebuild' || (method === 'adopt' ? processed : untouched)(mark.name),
-      ) && unit.drops.every((drop) => !drop.into || untouched(drop.name));
-    return sound ? unit : withoutShortcuts(unit, 'processed by someone else');
+      changeSet.puts.every(
+        ({ method, tag }) => method === 'rebuild' || (method === 'adopt' ? processed : untouched)(tag.name),
+      ) && changeSet.drops.every((drop) => !drop.into || untouched(drop.name));
+    return sound ? changeSet : withoutShortcuts(changeSet, 'processed by someone else');
   };
 }
 
 /** The ledger once these units, as they were sent, are known to be committed. */
-export function committed(ledger: GroupLedger, units: PendingUnit[], after: ObservedPartition[]): GroupLedger {
-  const puts = units.flatMap((unit) => unit.puts);
-  const drops = units.flatMap((unit) => unit.drops);
+export function committed(
+  ledger: GroupLedger,
+  changeSets: PendingChangeSet[],
+  after: ObservedPartition[],
+): GroupLedger {
+  const puts = changeSets.flatMap((changeSet) => changeSet.puts);
+  const drops = changeSets.flatMap((changeSet) => changeSet.drops);
   const stamps = new Map(after.map((partition) => [fold(partition.name), partition.stamp]));
-  const gone = new Set([...puts.map((put) => put.mark), ...drops].map(({ name }) => fold(name)));
-  const loaded = puts.map(({ mark: { name, from, to }, contents }) => ({
+  const gone = new Set([...puts.map((put) => put.tag), ...drops].map(({ name }) => fold(name)));
+  const loaded = puts.map(({ tag: { name, from, to }, contents }) => ({
     ...contents,
     name,
     from,
     to,
-    stamp: stamps.get(fold(name)) ?? 'missing',
+    stamp: stamps.get(fold(name)) ?? null,
+    superseded: stamps.has(fold(name)) ? undefined : true,
   }));
-  const ids = new Set(units.map((unit) => unit.id));
+  const ids = new Set(changeSets.map((changeSet) => changeSet.id));
   const asked = new Map(
     ledger.unverified.filter((each) => each.reload === 'asked').map((each) => [fold(each.name), each]),
   );
-  const unverified = puts.map(({ mark: { name, from, to }, method }): Unverified => {
+  const unverified = puts.map(({ tag: { name, from, to }, method }): Unverified => {
     const first = asked.get(fold(name));
     return first ? { name, from, to, method: first.method, reload: 'done' } : { name, from, to, method };
   });
@@ -177,7 +189,7 @@ export function committed(ledger: GroupLedger, units: PendingUnit[], after: Obse
   return {
     ...ledger,
     records: [...ledger.records.filter((record) => !gone.has(fold(record.name))), ...loaded],
-    units: ledger.units.filter((unit) => !ids.has(unit.id)),
+    changeSets: ledger.changeSets.filter((changeSet) => !ids.has(changeSet.id)),
     unverified: [...ledger.unverified.filter(({ name }) => !gone.has(fold(name))), ...unverified],
     tally: {
       rowsLoaded: tally.rowsLoaded + sum(puts, rowsToLoad),

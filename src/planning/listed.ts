@@ -1,16 +1,16 @@
 // The planner for partitions that ETL lists by name. It knows no ranges, so it trusts the list not to overlap.
 import { fold } from '../common/text.ts';
 import { combine, type Fingerprint, sameFingerprint } from './fingerprint.ts';
-import type { GroupLedger } from './ledger.ts';
+import { type GroupLedger, isGivenUp } from './ledger.ts';
 import { holdsNothing, named, refuseStrangers, type Takeover } from './ownership.ts';
 import {
+  type ChangeSet,
   type Contents,
   fuse,
   type ObservedPartition,
   type PartitionProcessType,
   type PartitionSettings,
   type Put,
-  type Unit,
 } from './plan.ts';
 import { EVERYTHING } from './ranges.ts';
 import type { Totals } from './totals.ts';
@@ -71,7 +71,7 @@ export type Readings = Map<ListedPartition, { totals?: Totals; total?: Fingerpri
 const byName = <T extends { name: string }>(items: T[]): Map<string, T> =>
   new Map(items.map((item) => [fold(item.name), item]));
 
-export const bindingOf = ({ query, settings: { table } }: ListedPartition): Binding => (table ? { table } : { query });
+export const toBinding = ({ query, settings: { table } }: ListedPartition): Binding => (table ? { table } : { query });
 
 /** The same for two bindings that read the same. */
 export function bindingKey({ query = '', table }: Binding = {}): string {
@@ -79,12 +79,14 @@ export function bindingKey({ query = '', table }: Binding = {}): string {
 }
 
 export const redefines = (row: ListedPartition, { binding }: BoundPartition): boolean =>
-  bindingKey(bindingOf(row)) !== bindingKey(binding);
+  bindingKey(toBinding(row)) !== bindingKey(binding);
 
 /** The partitions to create or process, and how. */
 export function duePartitions({ rows, partitions, ledger, requests }: ListedInput): Due[] {
   const observed = byName(partitions);
-  const left = new Map(ledger.units.flatMap((unit) => unit.puts.map((put) => [fold(put.mark.name), { put, unit }])));
+  const left = new Map(
+    ledger.changeSets.flatMap((changeSet) => changeSet.puts.map((put) => [fold(put.tag.name), { put, changeSet }])),
+  );
   return rows.flatMap((row): Due[] => {
     if (row.requiresDrop) return [];
     const partition = observed.get(fold(row.name));
@@ -96,7 +98,7 @@ export function duePartitions({ rows, partitions, ledger, requests }: ListedInpu
     ];
     // Whatever cannot be built upon is loaded whole, in the row's own manner.
     const load = row.processType === 'Data' || row.processType === 'Clear' ? row.processType : 'Full';
-    const alone = earlier !== undefined && (earlier.unit.alone || earlier.unit.failure !== undefined);
+    const alone = earlier !== undefined && (earlier.changeSet.alone || isGivenUp(earlier.changeSet));
     const due = (type: PartitionProcessType, reason: string): Due[] => [{ row, partition, type, reason, alone }];
     if (!partition) return due(load, 'new partition');
     if (redefines(row, partition)) return due(load, 'its source changed');
@@ -113,7 +115,7 @@ export function duePartitions({ rows, partitions, ledger, requests }: ListedInpu
   });
 }
 
-export function planListed(input: ListedInput, due: Due[], readings: Readings): Unit[] {
+export function planListed(input: ListedInput, due: Due[], readings: Readings): ChangeSet[] {
   const { rows, partitions, takeover } = input;
   const listed = byName(rows);
   const unlisted = partitions.filter((partition) => !listed.has(fold(partition.name)));
@@ -122,7 +124,7 @@ export function planListed(input: ListedInput, due: Due[], readings: Readings): 
     replaces.has(each) ||
     ignores.has(each) ||
     holdsNothing(each) ||
-    (each.mark?.axis === LISTED && each.mark.name === each.name);
+    (each.tag?.keyId === LISTED && each.tag.name === each.name);
   refuseStrangers(
     unlisted.filter((partition) => !accounted(partition)),
     'Run "cubekeeper import", or list each under replaces or ignores in the config.',
@@ -135,7 +137,7 @@ export function planListed(input: ListedInput, due: Due[], readings: Readings): 
   );
   const loads = due.map((each) => ({
     due: each,
-    unit: { puts: [putFor(each, readings, records)], drops: [], alone: each.alone },
+    changeSet: { puts: [putFor(each, readings, records)], drops: [], alone: each.alone },
   }));
   const survives = rows.some((row) => !row.requiresDrop);
   const drops = partitions.flatMap((partition) => {
@@ -146,10 +148,10 @@ export function planListed(input: ListedInput, due: Due[], readings: Readings): 
   });
   // Rows may be moving between the partitions that come, go or change, so those commit together.
   const redefined = loads.filter(({ due: { row, partition } }) => partition && redefines(row, partition));
-  if (drops.length + redefined.length === 0) return loads.map(({ unit }) => unit);
+  if (drops.length + redefined.length === 0) return loads.map(({ changeSet }) => changeSet);
   const moving = new Set([...redefined, ...loads.filter((each) => !each.due.partition)]);
-  const together = fuse([...[...moving].map(({ unit }) => unit), { puts: [], drops, alone: false }]);
-  return [together, ...loads.filter((each) => !moving.has(each)).map(({ unit }) => unit)];
+  const together = fuse([...[...moving].map(({ changeSet }) => changeSet), { puts: [], drops, alone: false }]);
+  return [together, ...loads.filter((each) => !moving.has(each)).map(({ changeSet }) => changeSet)];
 }
 
 function putFor({ row, partition, type, reason }: Due, readings: Readings, records: Map<string, ListedContents>): Put {
@@ -158,7 +160,7 @@ function putFor({ row, partition, type, reason }: Due, readings: Readings, recor
   const read = { rows: totals?.rows ?? 0, checksum: '0', ...total, totals, measured: Boolean(total) };
   const contents: ListedContents = { ...(type === 'Indexes' && record ? record : read), appends: 0, appendedRows: 0 };
   const put: Put = {
-    mark: { ...EVERYTHING, name: row.name, label: row.name, axis: LISTED, layout: LISTED },
+    tag: { ...EVERYTHING, name: row.name, label: row.name, keyId: LISTED, layout: LISTED },
     query: row.query,
     slice: row.slice,
     settings: row.settings,

@@ -2,7 +2,7 @@
 import { sum } from '../common/collections.ts';
 import { Failure } from '../common/failure.ts';
 import { count, fold, list } from '../common/text.ts';
-import type { LoadRecord, Unit } from './plan.ts';
+import type { ChangeSet, LoadRecord } from './plan.ts';
 
 const USUAL_SHARE = 0.1;
 const FEW_ROWS = 10;
@@ -40,9 +40,9 @@ export function describeSurplus(partitions: string[], rows?: number): string {
 }
 
 /** The rows of these loaded partitions, and the group's rows once the units have committed. */
-export function rowsBeforeAndAfter(loaded: LoadRecord[], units: Unit[]): { before: number; after: number } {
-  const puts = units.flatMap((unit) => unit.puts);
-  const changed = [...puts.map((put) => put.mark), ...units.flatMap((unit) => unit.drops)];
+export function rowsBeforeAndAfter(loaded: LoadRecord[], changeSets: ChangeSet[]): { before: number; after: number } {
+  const puts = changeSets.flatMap((changeSet) => changeSet.puts);
+  const changed = [...puts.map((put) => put.tag), ...changeSets.flatMap((changeSet) => changeSet.drops)];
   const names = new Set(changed.map(({ name }) => fold(name)));
   const kept = loaded.filter(({ name }) => !names.has(fold(name)));
   return {
@@ -52,14 +52,14 @@ export function rowsBeforeAndAfter(loaded: LoadRecord[], units: Unit[]): { befor
 }
 
 /** An adopted partition is older than cubekeeper's say over the table, so it is judged by itself, however small. */
-export function ensureAdoptedKeepRows(loaded: LoadRecord[], units: Unit[]): void {
+export function ensureAdoptedKeepRows(loaded: LoadRecord[], changeSets: ChangeSet[]): void {
   const held = new Map(loaded.map(({ name, rows }) => [fold(name), rows]));
-  const losing = units
-    .flatMap((unit) => unit.puts)
-    .map(({ mark, contents }) => ({ mark, before: held.get(fold(mark.name)) ?? 0, after: contents.rows }))
-    .filter(({ mark, before, after }) => mark.adopted && isUnusualLoss(before, after));
+  const losing = changeSets
+    .flatMap((changeSet) => changeSet.puts)
+    .map(({ tag, contents }) => ({ tag, before: held.get(fold(tag.name)) ?? 0, after: contents.rows }))
+    .filter(({ tag, before, after }) => tag.adopted && isUnusualLoss(before, after));
   if (losing.length === 0) return;
-  const names = losing.map(({ mark }) => mark.name);
+  const names = losing.map(({ tag }) => tag.name);
   const rows = sum(losing, ({ before, after }) => before - after);
   throw new HeldBack(describeSurplus(names, rows));
 }

@@ -2,7 +2,7 @@ import { badInput } from '../common/failure.ts';
 import { findNamed, list, sameName } from '../common/text.ts';
 import { isProvablyEmpty } from '../sql/reach.ts';
 import type { Layout } from './layout.ts';
-import type { Mark, ObservedPartition } from './plan.ts';
+import type { ObservedPartition, PartitionTag } from './plan.ts';
 import { clusters, END, type Range } from './ranges.ts';
 
 export interface Takeover {
@@ -12,28 +12,28 @@ export interface Takeover {
 }
 
 /** A partition whose range is known. */
-export interface Piece extends ObservedPartition {
-  mark: Mark;
+export interface ManagedPartition extends ObservedPartition {
+  tag: PartitionTag;
   /** Listed under `adopts`, and not yet marked on the server. */
   adopting?: boolean;
 }
 
 export interface Ownership {
-  pieces: Piece[];
+  managed: ManagedPartition[];
   /** They go when their successors come. */
   replaced: ObservedPartition[];
   ignored: ObservedPartition[];
   /** They keep their ranges to themselves, and are never altered, processed or dropped. */
-  frozen: Piece[];
+  frozen: ManagedPartition[];
 }
 
-export function isOurs(partition: ObservedPartition): partition is Piece {
-  return partition.mark !== undefined && sameName(partition.mark.name, partition.name);
+export function isOurs(partition: ObservedPartition): partition is ManagedPartition {
+  return partition.tag !== undefined && sameName(partition.tag.name, partition.name);
 }
 
 /** Of our partitions, the one that ends last. The catch-all counts only when there is no other. */
-export function newestOf(partitions: ObservedPartition[]): Piece | undefined {
-  const end = ({ mark }: Piece): number => (mark.to === END ? -END : mark.to);
+export function findNewest(partitions: ObservedPartition[]): ManagedPartition | undefined {
+  const end = ({ tag }: ManagedPartition): number => (tag.to === END ? -END : tag.to);
   return partitions
     .filter(isOurs)
     .sort((a, b) => end(a) - end(b))
@@ -60,31 +60,32 @@ export function refuseStrangers(strangers: ObservedPartition[], fix: string): vo
 export function establishOwnership(partitions: ObservedPartition[], layout: Layout, takeover: Takeover): Ownership {
   // `replaces: [Orders]` outlives the partition it named, and must not catch one of ours that took the name.
   const replaces = named(
-    partitions.filter((each) => !isOurs(each) || each.mark.adopted),
+    partitions.filter((each) => !isOurs(each) || each.tag.adopted),
     takeover.replaces,
   );
   const ignores = named(partitions, takeover.ignores);
   const adopts = new Map(takeover.adopts.map((each) => [findNamed(partitions, each.name), each]));
-  const result: Ownership = { pieces: [], replaced: [], ignored: [], frozen: [] };
+  const result: Ownership = { managed: [], replaced: [], ignored: [], frozen: [] };
   const strangers: ObservedPartition[] = [];
   for (const partition of partitions) {
     const range = adopts.get(partition);
-    const adopted = ({ from, to }: Range): Piece => {
+    const adopted = ({ from, to }: Range): ManagedPartition => {
       const { name } = partition;
       return {
         ...partition,
-        mark: { name, from, to, axis: layout.axis, layout: layout.id, label: name, adopted: true },
+        tag: { name, from, to, keyId: layout.keyId, layout: layout.id, label: name, adopted: true },
       };
     };
     if (range?.frozen) result.frozen.push(adopted(range));
     else if (replaces.has(partition)) result.replaced.push(partition);
-    else if (isOurs(partition)) (partition.mark.axis === layout.axis ? result.pieces : result.replaced).push(partition);
-    else if (range) result.pieces.push({ ...adopted(range), adopting: true });
+    else if (isOurs(partition))
+      (partition.tag.keyId === layout.keyId ? result.managed : result.replaced).push(partition);
+    else if (range) result.managed.push({ ...adopted(range), adopting: true });
     else if (ignores.has(partition) || holdsNothing(partition)) result.ignored.push(partition);
     else strangers.push(partition);
   }
   refuseStrangers(strangers, 'List each under replaces, adopts or ignores in the config, then run apply.');
-  refuseOverlaps([...result.frozen, ...result.pieces.filter((piece) => piece.adopting)]);
+  refuseOverlaps([...result.frozen, ...result.managed.filter((partition) => partition.adopting)]);
   ensureFrozenLoaded(partitions, takeover);
   return result;
 }
@@ -100,8 +101,8 @@ function ensureFrozenLoaded(partitions: ObservedPartition[], { adopts }: Takeove
 }
 
 /** A mistyped range would otherwise have both partitions deleted and their rows reloaded. */
-function refuseOverlaps(adopting: Piece[]): void {
-  const overlapping = clusters(adopting, (piece) => piece.mark).find((cluster) => cluster.length > 1);
+function refuseOverlaps(adopting: ManagedPartition[]): void {
+  const overlapping = clusters(adopting, (partition) => partition.tag).find((cluster) => cluster.length > 1);
   if (!overlapping) return;
   const names = list(overlapping.map((each) => `"${each.name}"`));
   throw badInput(

@@ -3,10 +3,10 @@ import type { Fingerprint } from './fingerprint.ts';
 import type { Range } from './ranges.ts';
 
 /** The annotation that makes a partition cubekeeper's, and says what it holds. */
-export interface Mark extends Range {
+export interface PartitionTag extends Range {
   /** A copy made by hand carries the original's name, and so is not ours. */
   name: string;
-  axis: string;
+  keyId: string;
   layout: string;
   label: string;
   /** Its range was stated by the user and stays as it is. */
@@ -23,7 +23,7 @@ export interface ObservedPartition {
   /** The SQL behind it, where it has any. */
   query?: string;
   slice?: string;
-  mark?: Mark;
+  tag?: PartitionTag;
   /** Partitions merge only if this is equal. */
   structure: string;
 }
@@ -39,6 +39,13 @@ export interface LoadRecord extends Contents, Range {
   name: string;
   /** Null while one of our own commands may be changing it. */
   stamp: string | null;
+  /** The partition has since been reloaded along with a dimension, or was gone after its load. */
+  superseded?: boolean;
+}
+
+/** Whether a partition still holds what its record says, as far as the server's stamp can tell. */
+export function isAsRecorded({ stamp, superseded }: LoadRecord, partition: ObservedPartition): boolean {
+  return !superseded && (stamp === null || stamp === partition.stamp);
 }
 
 /** A range whose partitions may no longer equal the table. */
@@ -66,7 +73,7 @@ export interface PartitionSettings {
 
 /** A partition that must exist, with this query, and hold these contents. */
 export interface Put {
-  mark: Mark;
+  tag: PartitionTag;
   query: string;
   slice?: string;
   contents: Contents;
@@ -88,7 +95,7 @@ export interface Drop extends Range {
 }
 
 /** Changes that commit together or not at all, because their ranges overlap. */
-export interface Unit {
+export interface ChangeSet {
   puts: Put[];
   drops: Drop[];
   /** It failed before, so it goes in a Batch of its own. */
@@ -98,7 +105,7 @@ export interface Unit {
 }
 
 /** The same end state by rebuilding from history, which is always safe to repeat. */
-export function withoutShortcuts<T extends Unit>(unit: T, reason: string): T {
+export function withoutShortcuts<T extends ChangeSet>(changeSet: T, reason: string): T {
   const rebuilt = (put: Put): Put => ({
     ...put,
     method: 'rebuild',
@@ -107,23 +114,23 @@ export function withoutShortcuts<T extends Unit>(unit: T, reason: string): T {
     contents: { ...put.contents, appends: 0, appendedRows: 0 },
   });
   return {
-    ...unit,
-    puts: unit.puts.map((put) => (put.method === 'rebuild' ? put : rebuilt(put))),
-    drops: unit.drops.map((drop) => ({ ...drop, into: undefined })),
+    ...changeSet,
+    puts: changeSet.puts.map((put) => (put.method === 'rebuild' ? put : rebuilt(put))),
+    drops: changeSet.drops.map((drop) => ({ ...drop, into: undefined })),
   };
 }
 
 /** An append or a merge is right only if its partitions hold just what the ledger says. */
-export function dependsOnContents({ puts }: Unit): boolean {
+export function dependsOnContents({ puts }: ChangeSet): boolean {
   return puts.some(({ method }) => method === 'append' || method === 'merge');
 }
 
-export function fuse(units: Unit[]): Unit {
+export function fuse(changeSets: ChangeSet[]): ChangeSet {
   return {
-    puts: units.flatMap((unit) => unit.puts),
-    drops: units.flatMap((unit) => unit.drops),
-    alone: units.some((unit) => unit.alone),
-    ...(units.some((unit) => unit.changed) && { changed: true }),
+    puts: changeSets.flatMap((changeSet) => changeSet.puts),
+    drops: changeSets.flatMap((changeSet) => changeSet.drops),
+    alone: changeSets.some((changeSet) => changeSet.alone),
+    ...(changeSets.some((changeSet) => changeSet.changed) && { changed: true }),
   };
 }
 
@@ -136,17 +143,17 @@ const CHUNK_PARTITIONS = 25;
 const CHUNK_ROWS = 100_000_000;
 
 /** The units of the next Batch: a routine pass fits in one, and a big load loses little to a failure. */
-export function nextChunk<T extends Unit>(queues: T[][]): T[] {
+export function nextChunk<T extends ChangeSet>(queues: T[][]): T[] {
   const chunk: T[] = [];
   let rows = 0;
   for (const queue of queues) {
     // Each commit reads the whole model, so thousands of small partitions must not mean hundreds of commits.
     const most = Math.max(CHUNK_PARTITIONS, Math.ceil(queue.length / 3));
     let rebuilds = 0;
-    for (const unit of queue.filter((each) => !each.alone)) {
-      const loads = unit.puts.filter((put) => put.method === 'rebuild');
-      if (loads.length > 0 && !unit.changed && (rebuilds >= most || rows >= CHUNK_ROWS)) continue;
-      chunk.push(unit);
+    for (const changeSet of queue.filter((each) => !each.alone)) {
+      const loads = changeSet.puts.filter((put) => put.method === 'rebuild');
+      if (loads.length > 0 && !changeSet.changed && (rebuilds >= most || rows >= CHUNK_ROWS)) continue;
+      chunk.push(changeSet);
       rebuilds += loads.length;
       rows += sum(loads, rowsToLoad);
     }

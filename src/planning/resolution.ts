@@ -1,9 +1,9 @@
 import { type Calendar, isIntraday } from './calendar.ts';
-import { grainsOf, type Layout, type RollingSettings } from './layout.ts';
+import { type Layout, listGrains, type RollingSettings } from './layout.ts';
 import { DAY, END, EVERYTHING, floorTo, type Range } from './ranges.ts';
 
 /** A range of the database's wall clock, in a column's values. A group without dates has only the whole. */
-export function ticksOf({ from, to }: Range, calendar: Calendar | undefined): Range {
+export function toTicks({ from, to }: Range, calendar: Calendar | undefined): Range {
   if (!calendar) return EVERYTHING;
   const tick = (wall: number): number => (Math.abs(wall) === END ? wall : calendar.tickOfWall(wall));
   return { from: tick(from), to: tick(to) };
@@ -13,7 +13,7 @@ export function ticksOf({ from, to }: Range, calendar: Calendar | undefined): Ra
 export function fineFrom(settings: RollingSettings | undefined, layout: Layout, partitions: Range[]): number {
   if (settings && isIntraday(settings.grain)) return -END;
   const recent: Range[] = [];
-  if (settings && grainsOf(settings).some(isIntraday)) {
+  if (settings && listGrains(settings).some(isIntraday)) {
     let from = layout.horizon;
     for (let slot = layout.slotAt(from - 1); slot.period && isIntraday(slot.period.grain) && slot.from < from;) {
       from = slot.from;

@@ -23,13 +23,13 @@ const FIXES: Record<Scheme['kind'], { split: string; join: string }> = {
 };
 
 export function sizeWarnings(partitions: Sized[], scheme: Scheme): string[] {
-  const settled = settledOf(partitions, scheme);
+  const settled = listSettled(partitions, scheme);
   const large = partitions.filter(({ rows }) => rows > SIZES.largeRows);
   const tiny = settled.filter(({ rows }) => rows < SIZES.tinyRows);
   const harmless = HARMLESS_TINY[scheme.kind === 'hash' ? 'bucket' : 'period'];
   const { split, join } = FIXES[scheme.kind];
   return [
-    large.length > 0 && `Over ${count(SIZES.largeRows, 'row')} make a rebuild slow: ${namesOf(large)}. ${split}`,
+    large.length > 0 && `Over ${count(SIZES.largeRows, 'row')} make a rebuild slow: ${listNames(large)}. ${split}`,
     tiny.length > Math.max(harmless, settled.length / 2) &&
       `${count(tiny.length, 'partition')} hold under ${count(SIZES.tinyRows, 'row')} each. ${join}`,
     scheme.kind === 'hash' && skewedBuckets(partitions, scheme.count),
@@ -46,7 +46,7 @@ export function tooMany(partitions: number, { kind }: Scheme): string | false {
 }
 
 /** Recent periods and the catch-all are small by design. */
-function settledOf(partitions: Sized[], scheme: Scheme): Sized[] {
+function listSettled(partitions: Sized[], scheme: Scheme): Sized[] {
   if (scheme.kind !== 'rolling') return partitions;
   const recent = sum(Object.values(scheme.recent ?? {}), (periods) => periods);
   return partitions
@@ -64,7 +64,7 @@ function skewedBuckets(partitions: Sized[], buckets: number): string | false {
   return (
     heavy.length > 0 &&
     partitions.length <= buckets &&
-    `The rows are skewed towards ${namesOf(heavy)}. Hash a column with more distinct values and fewer nulls.`
+    `The rows are skewed towards ${listNames(heavy)}. Hash a column with more distinct values and fewer nulls.`
   );
 }
 
@@ -76,10 +76,10 @@ function skewedPeriods(settled: Sized[]): string | false {
   const heavy = alike.filter(({ rows }) => rows > SIZES.idealRows && rows > SKEW.period * usual);
   return (
     heavy.length > 0 &&
-    `The rows are skewed towards ${namesOf(heavy)}, where a usual period has ${count(usual, 'row')}. ` +
+    `The rows are skewed towards ${listNames(heavy)}, where a usual period has ${count(usual, 'row')}. ` +
       'Look for a default date or a repeated load in the table.'
   );
 }
 
 const median = (values: number[]): number => values.toSorted((a, b) => a - b)[values.length >> 1] ?? 0;
-const namesOf = (partitions: Sized[]): string => list(partitions.map(({ name }) => `"${name}"`));
+const listNames = (partitions: Sized[]): string => list(partitions.map(({ name }) => `"${name}"`));

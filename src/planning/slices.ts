@@ -8,14 +8,14 @@ export type SlicePatterns = Partial<Record<Grain, string>>;
  * The slice of a partition's whole period, so that it never changes while the partition grows: the finest member that
  * contains the period, or else the set of the coarsest members that fill it.
  */
-export function sliceOf(period: Period | undefined, patterns: SlicePatterns): string | undefined {
+export function buildSlice(period: Period | undefined, patterns: SlicePatterns): string | undefined {
   const grains = GRAINS.filter((grain) => patterns[grain]);
   if (!period || grains.length === 0) return undefined;
   const member = (grain: Grain, wall: number): string =>
     patterns[grain]!.replace(/\{([^{}]+)\}/g, (_, format: string) => utc(wall).toFormat(format));
 
   const outer = grains.find((grain) => grain === period.grain || nests(period.grain, grain));
-  if (outer) return member(outer, startOf(outer, period.wall));
+  if (outer) return member(outer, findStart(outer, period.wall));
   const inner = grains.findLast((grain) => nests(grain, period.grain));
   if (!inner) throw badInput(`no slice pattern fits a ${period.grain}. Add one for day or ${period.grain}.`);
   const members: string[] = [];
@@ -25,7 +25,7 @@ export function sliceOf(period: Period | undefined, patterns: SlicePatterns): st
   return `{${members.join(', ')}}`;
 }
 
-function startOf(grain: Grain, wall: number): number {
+function findStart(grain: Grain, wall: number): number {
   return grain === 'quarter-hour' ? wall : utc(wall).startOf(grain).toMillis();
 }
 

@@ -1,7 +1,7 @@
 import { unique } from '../common/collections.ts';
 import { badInput } from '../common/failure.ts';
 import { suggest } from '../common/text.ts';
-import { connectionStringOf, SOURCE, type MeasureGroupSpec, type ModelSpec } from './model-builder.ts';
+import { type MeasureGroupSpec, type ModelSpec, SOURCE, writeConnectionString } from './model-builder.ts';
 
 const FUNCTIONS = { Sum: 'SUM', Count: 'COUNT', Min: 'MIN', Max: 'MAX', DistinctCount: 'DISTINCTCOUNT' };
 
@@ -28,13 +28,13 @@ export function buildBim(spec: ModelSpec, { m = false }: { m?: boolean } = {}): 
       name: group.name,
       columns: columns.map((each) => column(each, keys.includes(each) ? 'int64' : 'decimal')),
       partitions: partitions.map(({ name, query }) => partition(name, group.table, query)),
-      measures: group.measures.map((each) => ({ name: each.name, expression: daxOf(group.name, each) })),
+      measures: group.measures.map((each) => ({ name: each.name, expression: writeDax(group.name, each) })),
     };
   });
   const address = { server: 'localhost', database: spec.database };
   const dataSource = m
     ? { type: 'structured', name: SOURCE, connectionDetails: { protocol: 'tds', address } }
-    : { name: SOURCE, connectionString: connectionStringOf(spec), impersonationMode: 'impersonateServiceAccount' };
+    : { name: SOURCE, connectionString: writeConnectionString(spec), impersonationMode: 'impersonateServiceAccount' };
   const model = {
     culture: 'en-US',
     dataSources: [dataSource],
@@ -56,7 +56,7 @@ function mSource(table: string, query: string | undefined): object {
   return { type: 'm', expression: ['let', `    Source = #${text(SOURCE)},`, `    Rows = ${rows}`, 'in', '    Rows'] };
 }
 
-function daxOf(group: string, { name, aggregate, column }: MeasureGroupSpec['measures'][number]): string {
+function writeDax(group: string, { name, aggregate, column }: MeasureGroupSpec['measures'][number]): string {
   const table = `'${group.replaceAll("'", "''")}'`;
   if (aggregate === 'Rows') return `COUNTROWS(${table})`;
   if (!column) throw badInput(`The ${aggregate} measure "${name}" needs a column.`);

@@ -45,7 +45,7 @@ const TEXT_SIZE = 255;
 export function buildModel(spec: ModelSpec): string {
   const dataSource = [
     ...identity({ name: SOURCE }),
-    element('ConnectionString', connectionStringOf(spec)),
+    element('ConnectionString', writeConnectionString(spec)),
     element('ImpersonationInfo', fields({ ImpersonationMode: 'ImpersonateServiceAccount' })),
   ];
   const database = [
@@ -62,12 +62,12 @@ export function buildModel(spec: ModelSpec): string {
   return `${writeXml(element('Database', database, { 'xmlns:xsd': XSD, 'xmlns:xsi': XSI, xmlns: ENGINE }), '')}\n`;
 }
 
-export function connectionStringOf(spec: ModelSpec): string {
+export function writeConnectionString(spec: ModelSpec): string {
   return spec.connectionString ?? `${LOCAL};Initial Catalog=${spec.database}`;
 }
 
-const idOf = (object: Named): string => object.id ?? object.name;
-const identity = (object: Named): XmlElement[] => fields({ ID: idOf(object), Name: object.name });
+const chooseId = (object: Named): string => object.id ?? object.name;
+const identity = (object: Named): XmlElement[] => fields({ ID: chooseId(object), Name: object.name });
 const typed = (tag: string, type: string, content: XmlElement[]): XmlElement =>
   element(tag, content, { 'xsi:type': type });
 
@@ -113,7 +113,7 @@ function cube(spec: ModelSpec['cubes'][number], dimensions: DimensionSpec[]): Xm
     const attributes = unique([each.key, ...(each.attributes ?? [])]);
     return element('Dimension', [
       ...identity(each),
-      element('DimensionID', idOf(each)),
+      element('DimensionID', chooseId(each)),
       element(
         'Attributes',
         attributes.map((AttributeID) => element('Attribute', fields({ AttributeID }))),
@@ -159,7 +159,7 @@ function measureGroup(spec: MeasureGroupSpec, dimensions: DimensionSpec[]): XmlE
       element('Type', 'Granularity'),
     ];
     return typed('Dimension', 'RegularMeasureGroupDimension', [
-      element('CubeDimensionID', idOf(used)),
+      element('CubeDimensionID', chooseId(used)),
       element('Attributes', [element('Attribute', granularity)]),
     ]);
   });

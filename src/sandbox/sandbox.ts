@@ -8,7 +8,7 @@ import type { Hooks } from './hooks.ts';
 import { multidimensional } from './multidimensional/engine.ts';
 import { ENGINE, XSI } from './namespaces.ts';
 import type { Server } from './server.ts';
-import { SWITCHES, type Switches } from './switches.ts';
+import { type Switches, SWITCHES } from './switches.ts';
 import { isJson, tabular } from './tabular/engine.ts';
 import type { DimensionState, Engine, PartitionState } from './xmla/engine.ts';
 import { ServerError } from './xmla/errors.ts';
@@ -57,8 +57,8 @@ const EDITIONS = ['Developer', 'Enterprise', 'Standard'];
 /** Starts a simulator of Analysis Services, with the model deployed and unprocessed. */
 export async function startSandbox(options: SandboxOptions): Promise<Sandbox> {
   const { model, warehouse } = options;
-  const switches = switchesOf(options.switches ?? {});
-  const server = { warehouse, switches, hooks: {}, edition: editionOf(options.edition) };
+  const switches = resolveSwitches(options.switches ?? {});
+  const server = { warehouse, switches, hooks: {}, edition: resolveEdition(options.edition) };
   return isJson(model)
     ? serve(tabular(model, server), server, options)
     : serve(multidimensional(model, server), server, options);
@@ -112,13 +112,13 @@ async function serve<Database extends { name: string }>(
   };
 }
 
-function switchesOf(given: Partial<Switches>): Switches {
+function resolveSwitches(given: Partial<Switches>): Switches {
   const unknown = Object.keys(given).find((name) => !(SWITCHES as string[]).includes(name));
   if (unknown) throw badInput(`The simulator has no switch "${unknown}". ${suggest(unknown, SWITCHES)}`);
   return Object.fromEntries(SWITCHES.map((name) => [name, given[name] ?? false])) as Switches;
 }
 
-function editionOf(wanted = 'Developer'): string {
+function resolveEdition(wanted = 'Developer'): string {
   const edition = EDITIONS.find((name) => wanted.toLowerCase().startsWith(name.toLowerCase()));
   if (!edition) throw badInput(`The simulator has no edition "${wanted}". ${suggest(wanted, EDITIONS)}`);
   return edition;

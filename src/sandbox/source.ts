@@ -46,6 +46,6 @@ export function keyText(value: unknown): string {
 }
 
 /** One string for a key of any number of columns. Case does not count. */
-export function keyOf(parts: string[]): string {
+export function writeKey(parts: string[]): string {
   return parts.join('\0').toLowerCase();
 }

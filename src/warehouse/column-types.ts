@@ -13,7 +13,7 @@ const KINDS: [ColumnKind, RegExp][] = [
 ];
 
 /** From any warehouse's name for a type, with or without its size. */
-export function columnOf(name: string, typeName: string): Column {
+export function classifyColumn(name: string, typeName: string): Column {
   const type = typeName.toLowerCase();
   const bare = type.replace(/\(.*\)/, '');
   return { name, type, kind: KINDS.find(([, pattern]) => pattern.test(bare))?.[0] ?? 'other' };

@@ -4,7 +4,7 @@ import type { Fingerprint } from '../planning/fingerprint.ts';
 import type { Db } from './db.ts';
 import { type Dialect, MSSQL } from './dialect.ts';
 import { overQuery, tokenize, unquote } from './query-text.ts';
-import { fingerprintFrom, rowHash, type Totals, totalsOf } from './row-hash.ts';
+import { fingerprintFrom, type HashTotals, rowHash, selectHashTotals } from './row-hash.ts';
 import { raw } from './sql.ts';
 import { findColumn, findTable } from './tables.ts';
 
@@ -28,11 +28,15 @@ export interface SourcesFingerprint {
 }
 
 /** Changes when what a dimension reads does. Unset where that cannot be told. */
-export async function fingerprintOf(db: Db, sources: SourceTable[]): Promise<SourcesFingerprint | undefined> {
+export async function fingerprintSources(db: Db, sources: SourceTable[]): Promise<SourcesFingerprint | undefined> {
   const parts: Fingerprint[] = [];
   for (const { query, hash } of (await hashedSources(db, sources)) ?? []) {
-    const statement = overQuery(db.dialect, query, (from) => `SELECT ${totalsOf(db.dialect, hash)} FROM ${from}`);
-    const rows = await ifPossible(db.query<Totals>(raw(statement)));
+    const statement = overQuery(
+      db.dialect,
+      query,
+      (from) => `SELECT ${selectHashTotals(db.dialect, hash)} FROM ${from}`,
+    );
+    const rows = await ifPossible(db.query<HashTotals>(raw(statement)));
     if (!rows) return undefined;
     parts.push(fingerprintFrom(rows[0]!));
   }
@@ -43,7 +47,7 @@ export async function fingerprintOf(db: Db, sources: SourceTable[]): Promise<Sou
 export async function hashedSources(db: Db, sources: SourceTable[]): Promise<HashedSource[] | undefined> {
   const found: HashedSource[] = [];
   for (const source of sources) {
-    const query = await ifPossible(queryOf(db, source));
+    const query = await ifPossible(findQuery(db, source));
     const known = query && (await ifPossible(db.columns(query)));
     const columns = known ? source.columns.map((name) => findColumn(known, name)) : [undefined];
     if (!query || !columns.every((column) => column !== undefined)) return undefined;
@@ -53,7 +57,7 @@ export async function hashedSources(db: Db, sources: SourceTable[]): Promise<Has
 }
 
 /** A table or query of the model, as the warehouse spells it. */
-export async function queryOf(db: Db, { table, query }: Omit<SourceTable, 'columns'>): Promise<string | undefined> {
+export async function findQuery(db: Db, { table, query }: Omit<SourceTable, 'columns'>): Promise<string | undefined> {
   if (!table) return query && requoted(db.dialect, query);
   const found = await findTable(db, [...(table.schema ? [table.schema] : []), table.name].map(MSSQL.quote).join('.'));
   return found && `SELECT * FROM ${found.sql}`;

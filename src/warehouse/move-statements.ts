@@ -17,7 +17,7 @@ interface MoveStatements {
   store(history: Table, columns: Carried[], copy: string): string[];
 }
 
-export function namesOf(dialect: Dialect, columns: Carried[], side: keyof Carried, prefix = ''): string {
+export function listColumnNames(dialect: Dialect, columns: Carried[], side: keyof Carried, prefix = ''): string {
   return columns.map((column) => prefix + dialect.quote(column[side].name)).join(', ');
 }
 
@@ -42,14 +42,14 @@ const TSQL: MoveStatements = {
     ),
     limitLockWait(
       `DELETE TOP (${cap}) FROM ${staging.sql} ${PAST_WRITERS} ` +
-        `OUTPUT ${namesOf(MSSQL, columns, 'staged', 'deleted.')} INTO ${TSQL_TAKEN} (${namesOf(MSSQL, columns, 'staged')})`,
+        `OUTPUT ${listColumnNames(MSSQL, columns, 'staged', 'deleted.')} INTO ${TSQL_TAKEN} (${listColumnNames(MSSQL, columns, 'staged')})`,
     ),
     COUNT_COMMITTED.mssql(staging.sql, 1),
   ],
   store(history, columns, copy) {
     const all = history.columns.map((column) => MSSQL.quote(column.name));
-    const into = `INSERT INTO ${history.sql} (${namesOf(MSSQL, columns, 'stored')})`;
-    const rows = `SELECT ${namesOf(MSSQL, columns, 'staged')} FROM ${TSQL_TAKEN}`;
+    const into = `INSERT INTO ${history.sql} (${listColumnNames(MSSQL, columns, 'stored')})`;
+    const rows = `SELECT ${listColumnNames(MSSQL, columns, 'staged')} FROM ${TSQL_TAKEN}`;
     const create = emptyLike(history, history.columns, copy);
     const id = columns.find((column) => column.stored.identity);
     if (!id) {
@@ -72,8 +72,8 @@ const TAKEN = 'cubekeeper_taken';
 
 function storeReturning(dialect: Dialect, overriding: string): MoveStatements['store'] {
   return (history, columns, copy) => [
-    `CREATE TABLE ${copy} AS WITH kept AS (INSERT INTO ${history.sql} (${namesOf(dialect, columns, 'stored')}) ` +
-      `${overriding} SELECT ${namesOf(dialect, columns, 'staged')} FROM ${TAKEN} RETURNING *) SELECT * FROM kept`,
+    `CREATE TABLE ${copy} AS WITH kept AS (INSERT INTO ${history.sql} (${listColumnNames(dialect, columns, 'stored')}) ` +
+      `${overriding} SELECT ${listColumnNames(dialect, columns, 'staged')} FROM ${TAKEN} RETURNING *) SELECT * FROM kept`,
   ];
 }
 
@@ -82,7 +82,7 @@ export const MOVE_STATEMENTS: Record<Dialect['name'], MoveStatements> = {
   postgres: {
     taken: TAKEN,
     take(staging, columns, cap, partitioned) {
-      const names = namesOf(POSTGRES, columns, 'staged');
+      const names = listColumnNames(POSTGRES, columns, 'staged');
       // An array is far quicker than a join, but the partitions of a table repeat each other's ctids.
       const isChosen = partitioned
         ? '(tableoid, ctid) IN (SELECT * FROM chosen)'
@@ -106,7 +106,7 @@ export const MOVE_STATEMENTS: Record<Dialect['name'], MoveStatements> = {
     take: (staging, columns, cap) => [
       `CREATE TEMPORARY TABLE ${TAKEN} AS WITH chosen AS MATERIALIZED (SELECT rowid FROM ${staging.sql} LIMIT ${cap}), ` +
         `gone AS (DELETE FROM ${staging.sql} WHERE rowid IN (SELECT * FROM chosen) RETURNING *) ` +
-        `SELECT ${namesOf(DUCKDB, columns, 'staged')} FROM gone`,
+        `SELECT ${listColumnNames(DUCKDB, columns, 'staged')} FROM gone`,
       // DuckDB has no locks, so it passes over nothing.
       'SELECT 0 AS n',
     ],

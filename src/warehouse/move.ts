@@ -1,13 +1,13 @@
 import { ifPossible } from '../common/classify.ts';
 import type { GroupSettings } from '../config/settings.ts';
 import { END, EVERYTHING, type Range, RangeSet } from '../planning/ranges.ts';
-import { axisOf } from './choose-axis.ts';
 import { REWRITES_INSERTS } from './catalog.ts';
 import { ensureValuesKept } from './conversions/check.ts';
 import type { Db } from './db.ts';
 import { OWN_SCHEMA } from './dialect.ts';
-import { MOVE_STATEMENTS, namesOf } from './move-statements.ts';
+import { choosePartitionKey } from './keys/choose.ts';
 import { ensureMovable, ensureUnaltered } from './movable.ts';
+import { listColumnNames, MOVE_STATEMENTS } from './move-statements.ts';
 import { raw } from './sql.ts';
 import { explainLock, reportLocked } from './staging-locks.ts';
 import { type Carried, countStaged } from './staging.ts';
@@ -34,13 +34,13 @@ interface Moved {
 type Stored = Omit<Moved, 'partial'>;
 
 const NOTHING: Stored = { rows: 0, faithful: true };
-const copyOf = (db: Db, copyName: string): string => `${OWN_SCHEMA}.${db.dialect.quote(copyName)}`;
+const quoteCopy = (db: Db, copyName: string): string => `${OWN_SCHEMA}.${db.dialect.quote(copyName)}`;
 
 /**
  * Takes committed rows out of staging, puts them in history and keeps a copy, all in the caller's transaction.
  * The caller must roll back if this throws.
  */
-export async function moveBatch(tx: Db, move: Move): Promise<Moved> {
+export async function moveRows(tx: Db, move: Move): Promise<Moved> {
   if ((await countStaged(tx, move.staging, 1)) === 0) return { ...NOTHING, partial: false };
   const { taken } = MOVE_STATEMENTS[tx.dialect.name];
   const [staging, history] = [await rereadTable(tx, move.staging), await rereadTable(tx, move.history)];
@@ -49,7 +49,7 @@ export async function moveBatch(tx: Db, move: Move): Promise<Moved> {
   // A key or a trigger may have come just before the delete locked staging. None can come now.
   await ensureMovable(tx, staging, history);
   await ensureValuesKept(tx, taken, staging, history, carried);
-  const stored = rows === 0 ? NOTHING : await store(tx, history, carried, copyOf(tx, move.copyName), rows);
+  const stored = rows === 0 ? NOTHING : await store(tx, history, carried, quoteCopy(tx, move.copyName), rows);
   await ensureUnaltered(tx, [staging, history]);
   await tx.run(raw(`DROP TABLE ${taken}`));
   return { ...stored, partial };
@@ -84,8 +84,8 @@ async function store(tx: Db, history: Table, carried: Carried[], copy: string, r
   // A trigger that sends rows elsewhere hides them from the insert's output, but their dates must still go stale.
   await runAll(tx, [
     `DELETE FROM ${copy}`,
-    `INSERT INTO ${copy} (${namesOf(dialect, columns, 'stored')}) ` +
-      `SELECT ${namesOf(dialect, columns, 'staged')} FROM ${statements.taken}`,
+    `INSERT INTO ${copy} (${listColumnNames(dialect, columns, 'stored')}) ` +
+      `SELECT ${listColumnNames(dialect, columns, 'staged')} FROM ${statements.taken}`,
   ]);
   return { rows, copy, faithful: false };
 }
@@ -100,7 +100,7 @@ async function countRows(tx: Db, table: string, where = '1=1'): Promise<number> 
 }
 
 export async function dropCopy(db: Db, copyName: string): Promise<void> {
-  await db.run(raw(`DROP TABLE IF EXISTS ${copyOf(db, copyName)}`));
+  await db.run(raw(`DROP TABLE IF EXISTS ${quoteCopy(db, copyName)}`));
 }
 
 /**
@@ -109,9 +109,11 @@ export async function dropCopy(db: Db, copyName: string): Promise<void> {
  */
 export async function rangesTouched(db: Db, copy: string, settings: GroupSettings): Promise<Range[]> {
   const columns = await db.columns(`SELECT * FROM ${copy}`);
-  const axis = await ifPossible(Promise.resolve().then(() => axisOf(db.dialect, columns, settings, copy)));
-  if (!axis?.column) return [EVERYTHING];
-  const cell = axis.cell(db.dialect.quote(axis.column.name), END);
+  const partitionKey = await ifPossible(
+    Promise.resolve().then(() => choosePartitionKey(db.dialect, columns, settings, copy)),
+  );
+  if (!partitionKey?.column) return [EVERYTHING];
+  const cell = partitionKey.cell(db.dialect.quote(partitionKey.column.name), END);
   const days = await db.query<{ cell: string | null }>(raw(`SELECT DISTINCT ${cell} AS cell FROM ${copy}`));
-  return new RangeSet(days.map((day) => axis.rangeOf(day.cell))).ranges;
+  return new RangeSet(days.map((day) => partitionKey.rangeOf(day.cell))).ranges;
 }

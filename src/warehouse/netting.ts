@@ -12,7 +12,7 @@ export type Netting = (from: string, filter: string) => string;
  * Cancels each reversal against one row that it equals, but for the sign. A reversal without an original stays, so
  * sums are always the table's.
  */
-export function nettingOf(
+export function buildNetting(
   dialect: Dialect,
   table: Table,
   corrections: NonNullable<GroupSettings['corrections']>,

@@ -3,8 +3,8 @@ import { classify, ifPossible } from '../common/classify.ts';
 import { badInput } from '../common/failure.ts';
 import type { GroupSettings } from '../config/settings.ts';
 import { FIRST_DATE, type Range } from '../planning/ranges.ts';
-import type { Axis } from './axis.ts';
 import type { Column, Db } from './db.ts';
+import type { PartitionKey } from './keys/partition-key.ts';
 import type { Netting } from './netting.ts';
 import { ensureFiltered, keepsDates, timesRead, worksRowByRow } from './query-shape.ts';
 import { resolveColumn, type Table, tableLabel } from './tables.ts';
@@ -32,25 +32,25 @@ export interface PartitionQuery {
 }
 
 interface Options {
-  axis: Axis;
+  partitionKey: PartitionKey;
   table: Table;
   settings: GroupSettings;
   netting?: Netting;
 }
 
 export async function openPartitionQuery(db: Db, options: Options): Promise<PartitionQuery> {
-  const { axis, table, settings, netting } = options;
+  const { partitionKey, table, settings, netting } = options;
   const { dialect } = db;
   const owner = tableLabel(table);
   const own = new Template(dialect, table, settings.query ?? WHOLE_ROWS);
-  if (axis.column) ensureFiltered(own);
+  if (partitionKey.column) ensureFiltered(own);
   if (netting && (own.reads.length === 0 || own.reads.length < timesRead(own, table))) {
     throw badInput(`The query must read ${owner} as {{table}}, so that reversals can be cancelled in it.`);
   }
   const change = settings.changeColumn ? resolveColumn(table.columns, settings.changeColumn, owner) : undefined;
 
   const fill = (template: Template, ranges: Range[], copy?: string, extra: [string, Column][] = []): string => {
-    const filter = (qualifier: string): string => filterOf(db, axis, ranges, qualifier);
+    const filter = (qualifier: string): string => writeFilter(db, partitionKey, ranges, qualifier);
     const netted = netting && ((filtered: boolean) => netting(copy ?? table.sql, filtered ? filter('') : '1=1'));
     return template.fill({
       filter,
@@ -66,7 +66,7 @@ export async function openPartitionQuery(db: Db, options: Options): Promise<Part
     (keepsDates(own) && (await ifPossible(db.columns(fill(own, [NO_ROWS], undefined, extra)))) !== undefined);
 
   const tracers: [string, Column][] = [];
-  if (axis.column) tracers.push([TRACED_BY, axis.column]);
+  if (partitionKey.column) tracers.push([TRACED_BY, partitionKey.column]);
   if (change) tracers.push([TRACED_CHANGE, change]);
   const additive = await selects(tracers.length > 0 ? tracers : [[TRACED_BY, table.columns[0]!]]);
   // Output that mixes dates belongs to no one cell, so the rows that it is made from are fingerprinted.
@@ -89,9 +89,9 @@ export async function openPartitionQuery(db: Db, options: Options): Promise<Part
   };
 }
 
-export function filterOf(db: Db, axis: Axis, ranges: Range[], qualifier: string): string {
-  const value = qualifier + db.dialect.quote(axis.column?.name ?? '');
-  const terms = ranges.map((range) => axis.filter(value, range));
+export function writeFilter(db: Db, partitionKey: PartitionKey, ranges: Range[], qualifier: string): string {
+  const value = qualifier + db.dialect.quote(partitionKey.column?.name ?? '');
+  const terms = ranges.map((range) => partitionKey.filter(value, range));
   return terms.length === 1 ? terms[0]! : `(${terms.join(' OR ')})`;
 }
 

@@ -48,36 +48,36 @@ export function profileColumn(column: Column, sample: (string | null)[], rows: n
   return {
     name,
     kind,
-    distinct: distinctOf(counts, Math.min(1, size / rows)),
+    distinct: estimateDistinct(counts, Math.min(1, size / rows)),
     nullShare: (tally.get(null) ?? 0) / size,
     topShare: all.reduce((most, n) => Math.max(most, n)) / size,
     collision: sum(all, (n) => n * (n - 1)) / Math.max(1, size * (size - 1)),
     fractional: kind === 'float' || (kind === 'decimal' && counts.some(([value]) => /\.\d*[1-9]/.test(value))),
     shares: all.map((n) => n / size),
-    dates: datesOf(column, counts, size),
+    dates: readDates(column, counts, size),
   };
 }
 
 /** Haas and Stokes's estimator: the more values were seen only once, the more were not seen at all. */
-function distinctOf(counts: Counts, sampled: number): number {
+function estimateDistinct(counts: Counts, sampled: number): number {
   if (counts.length === 0) return 0;
   const size = sum(counts, ([, n]) => n);
   const once = sum(counts, ([, n]) => Number(n === 1));
   return Math.round((size * counts.length) / (size - once + once * sampled));
 }
 
-function datesOf({ kind }: Column, counts: Counts, size: number): Dates | undefined {
-  if (kind.startsWith('date')) return { days: daysOf(counts, ISO, size) };
+function readDates({ kind }: Column, counts: Counts, size: number): Dates | undefined {
+  if (kind.startsWith('date')) return { days: tallyDays(counts, ISO, size) };
   if (kind !== 'integer') return undefined;
   const real = sum(counts, ([value, n]) => (PLACEHOLDER_KEY.test(value) ? 0 : n)) / size;
   for (const key of ['yyyymmdd', 'yyyymm'] as const) {
-    const days = daysOf(counts, KEYS[key], size);
+    const days = tallyDays(counts, KEYS[key], size);
     if (sum(days, ([, share]) => share) > MOSTLY * real) return { key, days };
   }
   return undefined;
 }
 
-function daysOf(counts: Counts, pattern: RegExp, size: number): Dates['days'] {
+function tallyDays(counts: Counts, pattern: RegExp, size: number): Dates['days'] {
   const days = new Map<string, number>();
   for (const [value, n] of counts) {
     const parts = pattern.exec(value);

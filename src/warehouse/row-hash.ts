@@ -3,7 +3,7 @@ import type { Column } from './db.ts';
 import type { Dialect } from './dialect.ts';
 
 /** What `totalsOf` selects. */
-export interface Totals {
+export interface HashTotals {
   row_count: string;
   hash_sum: string | null;
 }
@@ -41,10 +41,10 @@ export function rowHash(dialect: Dialect, columns: Column[]): string {
 }
 
 /** The select list that counts rows and adds up their hashes. */
-export function totalsOf(dialect: Dialect, hash: string): string {
+export function selectHashTotals(dialect: Dialect, hash: string): string {
   return `${dialect.countAll} AS row_count, CAST(SUM(CAST(${hash} AS decimal(38, 0))) AS varchar(50)) AS hash_sum`;
 }
 
-export function fingerprintFrom(totals: Totals): Fingerprint {
+export function fingerprintFrom(totals: HashTotals): Fingerprint {
   return { rows: Number(totals.row_count), checksum: totals.hash_sum ?? '0' };
 }

@@ -2,18 +2,18 @@ import { groupBy, unique } from '../common/collections.ts';
 import { badInput } from '../common/failure.ts';
 import type { GroupSettings } from '../config/settings.ts';
 import type { Calendar } from '../planning/calendar.ts';
-import { type Cell, combine, type Fingerprint } from '../planning/fingerprint.ts';
+import { combine, type Fingerprint, type PeriodFingerprint } from '../planning/fingerprint.ts';
 import { firstEndingAfter, type Range } from '../planning/ranges.ts';
 import { firstCutDay } from '../planning/resolution.ts';
 import type { Totals } from '../planning/totals.ts';
-import { axisOf } from './choose-axis.ts';
 import type { Column, Db } from './db.ts';
-import { nettingOf } from './netting.ts';
+import { choosePartitionKey } from './keys/choose.ts';
+import { buildNetting } from './netting.ts';
 import { openOwnFingerprint } from './own-fingerprint.ts';
 import { openPartitionQuery } from './partition-query.ts';
 import { carriedColumns, countStaged } from './staging.ts';
 import { isNumeric, totalRanges } from './sums.ts';
-import { surveyCells } from './survey.ts';
+import { surveyPeriods } from './survey.ts';
 import { findColumn, resolveTable, type Table, tableLabel } from './tables.ts';
 
 /** The warehouse's side of one measure group. */
@@ -21,23 +21,23 @@ export interface Source {
   table: Table;
   staging?: Table;
   /** `none` for one partition. It changes when the meaning of ticks does. */
-  axis: string;
+  keyId: string;
   calendar?: Calendar;
   outputColumns: Column[];
   /** A partition's query. A range that runs to `END` also takes null and placeholder dates. */
   queryFor(range: Range): string;
   /** Whether `batchQueryFor` gives just what a batch adds to `queryFor`. */
   appendable: boolean;
-  batchQueryFor(copy: string, range: Range): string;
+  sealedQueryFor(copy: string, range: Range): string;
   /**
    * The cells that have rows, in order, from the table or from a batch's copy. They count the query's output, unless
    * that mixes dates, as DISTINCT or a window does. Then they count the table's rows.
    */
-  survey(ranges: Range[], fineFrom: number, copy?: string): Promise<Cell[]>;
+  survey(ranges: Range[], fineFrom: number, copy?: string): Promise<PeriodFingerprint[]>;
   /** Whether `survey` reads the query's output, so that its cells have totals. */
   surveysOutput: boolean;
   /** A survey without checksums. */
-  countCells(ranges: Range[], fineFrom: number): Promise<Cell[]>;
+  countPeriods(ranges: Range[], fineFrom: number): Promise<PeriodFingerprint[]>;
   /** The rows that a survey would count, together and in each of these disjoint ranges. */
   count(ranges: Range[]): Promise<number>;
   countEach(ranges: Range[]): Promise<number[]>;
@@ -60,15 +60,22 @@ export async function openSource(db: Db, settings: GroupSettings, options: Sourc
   const table = await resolveTable(db, settings.table);
   const staging = settings.staging ? await resolveTable(db, settings.staging) : undefined;
   if (staging) carriedColumns(staging, table);
-  const axis = axisOf(db.dialect, table.columns, settings, tableLabel(table));
-  const netting = settings.corrections && nettingOf(db.dialect, table, settings.corrections, axis.column);
-  const query = await openPartitionQuery(db, { axis, table, settings, netting: options.netting ? netting : undefined });
-  const sign = settings.fingerprint ? await openOwnFingerprint(db, axis, table, settings.fingerprint) : undefined;
+  const partitionKey = choosePartitionKey(db.dialect, table.columns, settings, tableLabel(table));
+  const netting = settings.corrections && buildNetting(db.dialect, table, settings.corrections, partitionKey.column);
+  const query = await openPartitionQuery(db, {
+    partitionKey,
+    table,
+    settings,
+    netting: options.netting ? netting : undefined,
+  });
+  const sign = settings.fingerprint
+    ? await openOwnFingerprint(db, partitionKey, table, settings.fingerprint)
+    : undefined;
   const summed = unique((options.summed ?? []).flatMap((name) => findColumn(query.columns, name) ?? [])).filter(
     isNumeric,
   );
-  const count = (ranges: Range[], fineFrom: number, columns?: Column[]): Promise<Cell[]> =>
-    surveyCells(db, axis, { ranges, fineFrom, hashed: [], summed: columns }, (some) => query.traced(some));
+  const count = (ranges: Range[], fineFrom: number, columns?: Column[]): Promise<PeriodFingerprint[]> =>
+    surveyPeriods(db, partitionKey, { ranges, fineFrom, hashed: [], summed: columns }, (some) => query.traced(some));
   const surveyEach = async (ranges: Range[], columns?: Column[]): Promise<Fingerprint[]> => {
     const sorted = ranges.toSorted((a, b) => a.from - b.from);
     const cells = groupBy(
@@ -81,12 +88,12 @@ export async function openSource(db: Db, settings: GroupSettings, options: Sourc
   return {
     table,
     staging,
-    axis: axis.id,
-    calendar: axis.calendar,
+    keyId: partitionKey.id,
+    calendar: partitionKey.calendar,
     outputColumns: query.columns,
     queryFor: (range) => query.text([range]),
     appendable: query.appendable && !sign,
-    batchQueryFor: (copy, range) => query.text([range], copy),
+    sealedQueryFor: (copy, range) => query.text([range], copy),
     async survey(ranges, fineFrom, copy) {
       const wanted = {
         ranges,
@@ -94,11 +101,11 @@ export async function openSource(db: Db, settings: GroupSettings, options: Sourc
         hashed: sign ? [] : query.hashed,
         summed: query.tracesOutput ? summed : undefined,
       };
-      const cells = await surveyCells(db, axis, wanted, (some) => query.traced(some, copy));
+      const cells = await surveyPeriods(db, partitionKey, wanted, (some) => query.traced(some, copy));
       return sign ? sign(cells) : cells;
     },
     surveysOutput: query.tracesOutput,
-    countCells: (ranges, fineFrom) => count(ranges, fineFrom, query.tracesOutput ? summed : undefined),
+    countPeriods: (ranges, fineFrom) => count(ranges, fineFrom, query.tracesOutput ? summed : undefined),
     count: async (ranges) =>
       (await totalRanges(db, { additive: true, text: (some) => query.traced(some) }, ranges, [])).rows,
     countEach: async (ranges) => (await surveyEach(ranges)).map(({ rows }) => rows),

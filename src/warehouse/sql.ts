@@ -11,14 +11,14 @@ export class Sql {
   }
 }
 
-const partsOf = (item: Sql | Value): Sql['parts'] => {
+const toParts = (item: Sql | Value): Sql['parts'] => {
   if (item instanceof Sql) return item.parts;
   // An untyped null parameter means something different to each driver.
   return item == null ? ['NULL'] : [{ value: item }];
 };
 
 export function sql(strings: TemplateStringsArray, ...items: (Sql | Value)[]): Sql {
-  return new Sql(strings.flatMap((text, i) => (i < items.length ? [text, ...partsOf(items[i])] : [text])));
+  return new Sql(strings.flatMap((text, i) => (i < items.length ? [text, ...toParts(items[i])] : [text])));
 }
 
 /** Text that is already SQL: a quoted name, or a query from the config. */
@@ -27,5 +27,5 @@ export function raw(text: string): Sql {
 }
 
 export function join(items: (Sql | Value)[], separator = ', '): Sql {
-  return new Sql(items.flatMap((item, i) => (i > 0 ? [separator, ...partsOf(item)] : partsOf(item))));
+  return new Sql(items.flatMap((item, i) => (i > 0 ? [separator, ...toParts(item)] : toParts(item))));
 }

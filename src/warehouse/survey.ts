@@ -1,11 +1,11 @@
 import { groupBy } from '../common/collections.ts';
-import { type Cell, combine, type Fingerprint } from '../planning/fingerprint.ts';
+import { combine, type Fingerprint, type PeriodFingerprint } from '../planning/fingerprint.ts';
 import { DAY, END, floorTo, point, type Range, RangeSet, UNDATED } from '../planning/ranges.ts';
-import type { Axis } from './axis.ts';
 import type { Column, Db } from './db.ts';
+import type { PartitionKey } from './keys/partition-key.ts';
 import { TRACED_BY } from './partition-query.ts';
 import { overQuery } from './query-text.ts';
-import { fingerprintFrom, rowHash, type Totals, totalsOf } from './row-hash.ts';
+import { fingerprintFrom, type HashTotals, rowHash, selectHashTotals } from './row-hash.ts';
 import { raw } from './sql.ts';
 import { MOST_RANGES, readTotals, sumItems, summable, type SumsRow } from './sums.ts';
 
@@ -18,38 +18,38 @@ interface Survey {
 }
 
 /** One grouped query. `rowsOf` gives a traced query, and a cell without rows is left out. */
-export async function surveyCells(
+export async function surveyPeriods(
   db: Db,
-  axis: Axis,
+  partitionKey: PartitionKey,
   { ranges, fineFrom, hashed, summed }: Survey,
   rowsOf: (ranges: Range[]) => string,
-): Promise<Cell[]> {
+): Promise<PeriodFingerprint[]> {
   const wanted = new RangeSet(ranges);
   if (wanted.ranges.length === 0) return [];
-  const cell = axis.cell(`q.${TRACED_BY}`, firstFineTick(axis, wanted.ranges, fineFrom));
+  const cell = partitionKey.cell(`q.${TRACED_BY}`, firstFineTick(partitionKey, wanted.ranges, fineFrom));
   const values = (summed ?? []).map((column, i) => `${summable(db, column)} AS v${i}`);
   const inner = [`${cell} AS cell`, `${rowHash(db.dialect, hashed)} AS row_hash`, ...values];
-  const outer = ['cell', totalsOf(db.dialect, 'row_hash'), ...sumItems(values.map((_, i) => `v${i}`))];
+  const outer = ['cell', selectHashTotals(db.dialect, 'row_hash'), ...sumItems(values.map((_, i) => `v${i}`))];
   const statement = overQuery(
     db.dialect,
     // No index serves buckets, and each term of their filter would hash every row again.
-    rowsOf(bridged(wanted.ranges, axis.calendar ? MOST_RANGES : 1)),
+    rowsOf(bridged(wanted.ranges, partitionKey.calendar ? MOST_RANGES : 1)),
     (from) => `SELECT ${outer.join(', ')} FROM (SELECT ${inner.join(', ')} FROM ${from}) AS hashed GROUP BY cell`,
   );
-  const rows = await db.query<Totals & SumsRow & { cell: string | null }>(raw(statement));
-  const read = (row: Totals & SumsRow): Fingerprint => ({
+  const rows = await db.query<HashTotals & SumsRow & { cell: string | null }>(raw(statement));
+  const read = (row: HashTotals & SumsRow): Fingerprint => ({
     ...fingerprintFrom(row),
     ...(summed && { totals: readTotals(row, summed) }),
   });
-  return [...groupBy(rows, (row) => axis.tickOf(row.cell))]
+  return [...groupBy(rows, (row) => partitionKey.readTick(row.cell))]
     .filter(([tick]) => wanted.touches(point(tick)))
     .map(([tick, parts]) => ({ tick, ...combine(parts.map(read)) }))
     .sort((a, b) => a.tick - b.tick);
 }
 
 /** Whole days will do only while every bound falls on the column's midnight. */
-function firstFineTick(axis: Axis, ranges: Range[], fineFrom: number): number {
-  if (!axis.calendar?.wallClock) return -END;
+function firstFineTick(partitionKey: PartitionKey, ranges: Range[], fineFrom: number): number {
+  if (!partitionKey.calendar?.wallClock) return -END;
   const cut = ranges.flatMap(({ from, to }) => [from, to]).find((tick) => Math.abs(tick) < UNDATED && tick % DAY !== 0);
   return cut === undefined ? fineFrom : Math.min(fineFrom, floorTo(cut, DAY));
 }

@@ -2,7 +2,7 @@ import { chunks, groupBy, unique } from '../common/collections.ts';
 import { badInput } from '../common/failure.ts';
 import { fold, list, sameName, suggest } from '../common/text.ts';
 import { ALL_TABLES, type CatalogRow, COLUMNS_WHERE, TABLE_FILTERS } from './catalog.ts';
-import { columnOf } from './column-types.ts';
+import { classifyColumn } from './column-types.ts';
 import type { Column, Db } from './db.ts';
 import { unquote } from './query-text.ts';
 import { join, raw, type Sql, sql, type Value } from './sql.ts';
@@ -33,13 +33,13 @@ const NAME_PART = /\s*(\[(?:[^\]]|\]\])*\]|"(?:[^"]|"")*"|[^.]+?)\s*(?:\.|$)/g;
 const MOST_ROWS = 1000;
 const MOST_PARAMETERS = 2000;
 
-export function partsOf(typed: string): string[] {
+export function splitTableName(typed: string): string[] {
   return [...typed.trim().matchAll(NAME_PART)].map(([, part]) => unquote(part!));
 }
 
 /** The same for every way to quote and capitalise a name. A bare name keeps a key of its own. */
 export function tableKey(typed: string): string {
-  return partsOf(typed).map(fold).join('.');
+  return splitTableName(typed).map(fold).join('.');
 }
 
 export function tableLabel(table: Table): string {
@@ -48,7 +48,7 @@ export function tableLabel(table: Table): string {
 
 /** Finds a table or view by its name as a user typed it. */
 export async function findTable(db: Db, typed: string): Promise<Table | undefined> {
-  const [name, schema, database] = partsOf(typed).reverse();
+  const [name, schema, database] = splitTableName(typed).reverse();
   if (name === undefined || database !== undefined) return undefined;
   const rows = await readColumns(db, TABLE_FILTERS[db.dialect.name].named(name));
   const nearest = Math.min(...rows.map((row) => row.search_rank ?? Infinity));
@@ -56,7 +56,7 @@ export async function findTable(db: Db, typed: string): Promise<Table | undefine
     schema === undefined ? row.search_rank === nearest : sameName(row.schema_name, schema),
   );
   const quoted = (row: CatalogRow): string => [row.schema_name, row.table_name].map(db.dialect.quote).join('.');
-  const tables = [...groupBy(wanted, quoted)].map(([text, columns]) => tableOf(text, columns));
+  const tables = [...groupBy(wanted, quoted)].map(([text, columns]) => buildTable(text, columns));
   if (tables.length <= 1) return tables[0];
   const exact = tables.find((table) => table.name === name && table.schema === (schema ?? table.schema));
   if (exact) return exact;
@@ -67,20 +67,20 @@ export async function findTable(db: Db, typed: string): Promise<Table | undefine
 export async function rereadTable(db: Db, table: Table): Promise<Table> {
   const rows = await readColumns(db, TABLE_FILTERS[db.dialect.name].is(table.sql));
   if (rows.length === 0) throw badInput(`Table ${tableLabel(table)} is gone, or this login can no longer see it.`);
-  return tableOf(table.sql, rows);
+  return buildTable(table.sql, rows);
 }
 
 function readColumns(db: Db, filter: Sql): Promise<CatalogRow[]> {
   return db.query<CatalogRow>(COLUMNS_WHERE[db.dialect.name](filter));
 }
 
-function tableOf(quoted: string, rows: CatalogRow[]): Table {
+function buildTable(quoted: string, rows: CatalogRow[]): Table {
   const columns = rows.map((row) => {
     const identity = row.is_identity === 1;
     const generated = identity || row.is_computed === 1 || row.type_name === 'rowversion';
     const required = row.is_required === 1 && !generated;
     const [declared, collation] = [row.declared_type, row.code_page_collation ?? undefined];
-    return { ...columnOf(row.column_name, row.type_name), declared, collation, identity, generated, required };
+    return { ...classifyColumn(row.column_name, row.type_name), declared, collation, identity, generated, required };
   });
   const first = rows[0]!;
   return { schema: first.schema_name, name: first.table_name, sql: quoted, isView: first.is_view === 1, columns };
@@ -89,7 +89,7 @@ function tableOf(quoted: string, rows: CatalogRow[]): Table {
 export async function resolveTable(db: Db, typed: string): Promise<Table> {
   const table = await findTable(db, typed);
   if (table) return table;
-  if (partsOf(typed).length > 2) {
+  if (splitTableName(typed).length > 2) {
     throw badInput(`Table "${typed}" names a database. Write schema.table: the warehouse setting gives the database.`);
   }
   const known = (await db.query<CatalogRow>(ALL_TABLES)).map((row) => `${row.schema_name}.${row.table_name}`);

@@ -7,21 +7,21 @@ import {
   ParentClosePolicy,
   setHandler,
 } from '@temporalio/workflow';
-import type { Opening } from '../activities/passes.ts';
 import { unique } from '../common/collections.ts';
 import { count } from '../common/text.ts';
+import type { DatabaseResult, GroupResult, Timeouts } from '../contracts/passes.ts';
 import { NO_TALLY } from '../planning/ledger.ts';
+import type { BegunPass } from '../refresh/begin.ts';
 import { summary } from './details.ts';
 import { refreshMeasureGroup } from './measure-group.ts';
-import type { DatabaseResult, GroupResult, Pace } from './messages.ts';
-import { detailOf, problemOf } from './problems.ts';
+import { readDetail, toProblem } from './problems.ts';
 import { durable } from './profiles.ts';
 import { outcome, ready, tell } from './signals.ts';
 
 /** Fills in `result`. It throws only if the pass as a whole cannot go on. */
 export async function fanOut(
-  opening: Opening,
-  pace: Pace,
+  opening: BegunPass,
+  timeouts: Timeouts,
   result: DatabaseResult,
   show: (text: string) => void,
 ): Promise<void> {
@@ -42,10 +42,10 @@ export async function fanOut(
       groups.map(async (group): Promise<GroupResult> => {
         const ended = await executeChild(refreshMeasureGroup, {
           workflowId: running.get(group.key)!,
-          args: [{ ...group, pass, pace }],
+          args: [{ ...group, pass, pace: timeouts }],
           parentClosePolicy: ParentClosePolicy.REQUEST_CANCEL,
           staticSummary: summary(group.label),
-        }).catch((error: unknown) => detailOf<GroupResult>(error) ?? lost(group.label, error));
+        }).catch((error: unknown) => readDetail<GroupResult>(error) ?? lost(group.label, error));
         running.delete(group.key);
         waiting.delete(group.key);
         if (!seen.has(group.key) && !ended.problem) arrived.add(group.key);
@@ -54,7 +54,7 @@ export async function fanOut(
     ),
   );
   const lost = (group: string, error: unknown): GroupResult => {
-    const { kind, message } = problemOf(error);
+    const { kind, message } = toProblem(error);
     const problem = (isCancellation(error) && result.problem) || { kind, message: `${group}: ${message}` };
     return { group, rowsMoved: 0, ...NO_TALLY, problem };
   };
@@ -68,7 +68,7 @@ export async function fanOut(
         `${groups.length - running.size} of ${count(groups.length, 'measure group')} done, ${waiting.size} ready to commit.`,
       );
       await condition(() => everyoneWaits() || (waiting.size > 0 && !opening.together));
-      if (!everyoneWaits() && left === 0) await condition(everyoneWaits, pace.stragglerMs);
+      if (!everyoneWaits() && left === 0) await condition(everyoneWaits, timeouts.stragglerMs);
       if (waiting.size === 0 && running.size > 0) continue;
       if (waiting.size + arrived.size === 0 && !owing) break;
 
@@ -77,7 +77,7 @@ export async function fanOut(
       const what =
         left > 0 ? `${count(left, 'change')} left` : `Dimensions and ${count(waiting.size, 'measure group')}`;
       show(`Committing: ${what}. ${count(result.commits, 'commit')} so far.`);
-      const report = await durable(pace, what).commitChanges(pass, order);
+      const report = await durable(timeouts, what).commitChanges(pass, order);
       [owing, left] = [false, report.left];
       Object.assign(result, { commits: report.commits, dimensions: report.dimensions });
       result.warnings = unique([...result.warnings, ...report.warnings]).slice(0, 50);
@@ -87,7 +87,7 @@ export async function fanOut(
       await Promise.all(told.map(([key, value]) => tell(running.get(key)!, outcome, value)));
     }
   } catch (error) {
-    result.problem = problemOf(error);
+    result.problem = toProblem(error);
     scope.cancel();
     throw error;
   } finally {

@@ -1,6 +1,6 @@
 // When a failure is news. The keeper holds this, because the warehouse may be the very thing that is down.
 import { clip } from '../common/text.ts';
-import type { Alert, Release } from './messages.ts';
+import type { Alert, Release } from '../contracts/passes.ts';
 
 export interface Incidents {
   /** Measure groups by label, and the empty string for the database as a whole. */

@@ -1,10 +1,10 @@
 // All that a keeper remembers, and what each signal does to it. It is carried over when the keeper continues as new.
 import { Failure } from '../common/failure.ts';
 import { count } from '../common/text.ts';
-import type { Request } from '../warehouse/control/requests.ts';
+import type { Release } from '../contracts/passes.ts';
+import { readReprocess } from '../contracts/typed-input.ts';
+import type { Request } from '../ledger/requests.ts';
 import { type Incidents, trackIncidents } from './incidents.ts';
-import type { Release } from './messages.ts';
-import { readReprocess } from './typed-input.ts';
 
 export interface KeeperState extends Incidents {
   database: string;
@@ -67,7 +67,7 @@ export function acceptReprocess(state: KeeperState, typed: unknown, freshId: str
     if (state.inboxBytes > INBOX_LIMIT)
       throw new Failure('Busy', `${state.inbox.length} already wait for the warehouse.`);
     state.inbox.push(request);
-    state.inboxBytes += bytesOf(request);
+    state.inboxBytes += countBytes(request);
   } catch (error) {
     if (!(error instanceof Failure)) throw error;
     note(state, `A reprocess signal was refused: ${error.message}`);
@@ -75,13 +75,13 @@ export function acceptReprocess(state: KeeperState, typed: unknown, freshId: str
 }
 
 /** An upper bound. The workflow sandbox has only a slow TextEncoder. */
-const bytesOf = (value: unknown): number => JSON.stringify(value).replace(/[^ -~]/g, '...').length;
+const countBytes = (value: unknown): number => JSON.stringify(value).replace(/[^ -~]/g, '...').length;
 
 /** Takes out the first `filed` signals. Of equal ones without an ID, the last stands for all. */
 export function tidyInbox(state: KeeperState, filed: number): void {
   const keyOf = ({ id, ...rest }: Request): string => (id.startsWith(UNNAMED) ? JSON.stringify(rest) : id);
   state.inbox = [...new Map(state.inbox.slice(filed).map((request) => [keyOf(request), request])).values()];
-  state.inboxBytes = bytesOf(state.inbox);
+  state.inboxBytes = countBytes(state.inbox);
 }
 
 export function acceptRelease(state: KeeperState, release: Release, recoveryMs: number): void {

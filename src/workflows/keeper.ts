@@ -12,6 +12,7 @@ import {
   workflowInfo,
 } from '@temporalio/workflow';
 import { clip, suggest } from '../common/text.ts';
+import type { Release, Timeouts } from '../contracts/passes.ts';
 import { showLines } from './details.ts';
 import {
   acceptPause,
@@ -24,8 +25,7 @@ import {
   tidyInbox,
 } from './keeper-state.ts';
 import { masterRefresh } from './master.ts';
-import type { Pace, Release } from './messages.ts';
-import { failureOf, problemOf } from './problems.ts';
+import { toFailure, toProblem } from './problems.ts';
 import { brief, local, once } from './profiles.ts';
 import { askForTurn, greet, pause, release, reprocess, resume, status, tell, turn, wake } from './signals.ts';
 
@@ -38,15 +38,15 @@ const MOST_EVENTS = 1000;
 /** One for each database, under a fixed ID. It gives out turns, and starts passes for signals and requests. */
 export async function databaseKeeper(given?: Partial<KeeperState>): Promise<never> {
   if (typeof given?.database !== 'string') {
-    throw failureOf({
+    throw toFailure({
       kind: 'BadInput',
       message: 'The worker starts a keeper for each database. Start masterRefresh instead.',
     });
   }
   const state = initialState({ ...given, database: given.database });
-  const { databases, pace } = await local.lookUpDatabases({ database: state.database });
+  const { databases, pace: timeouts } = await local.lookUpDatabases({ database: state.database });
   state.database = databases[0]!;
-  const keeper = new Keeper(state, pace);
+  const keeper = new Keeper(state, timeouts);
   while (workflowInfo().historyLength < MOST_EVENTS && !workflowInfo().continueAsNewSuggested) await keeper.step();
   // At once, with unfiled signals in the state: under a burst, any wait here could reach the run's limit of signals.
   return continueAsNew<typeof databaseKeeper>(state);
@@ -67,7 +67,7 @@ class Keeper {
 
   constructor(
     private readonly state: KeeperState,
-    private readonly pace: Pace,
+    private readonly timeouts: Timeouts,
   ) {
     const handlers = new Map<string, (input: never) => unknown>([
       [reprocess.name, (typed) => acceptReprocess(state, typed, `${workflowInfo().runId}-${this.signals}`)],
@@ -76,7 +76,10 @@ class Keeper {
       [greet.name, () => (this.syncAt = 0)],
       [wake.name, () => this.wake()],
       [askForTurn.name, (workflowId) => this.enqueue(workflowId)],
-      [release.name, (sent?: Release) => Array.isArray(sent?.refusals) && acceptRelease(state, sent, pace.recoveryMs)],
+      [
+        release.name,
+        (sent?: Release) => Array.isArray(sent?.refusals) && acceptRelease(state, sent, timeouts.recoveryMs),
+      ],
     ]);
     const handle = (name: string, input?: unknown): void => {
       this.signals++;
@@ -139,9 +142,9 @@ class Keeper {
   /** Stores the last signal, or reads what an earlier keeper stored. While that fails, each pass reads it for itself. */
   private async syncPause(): Promise<void> {
     const { state, pauseSignals } = this;
-    this.syncAt = Date.now() + this.pace.heartbeatMs / 3;
+    this.syncAt = Date.now() + this.timeouts.heartbeatMs / 3;
     try {
-      const paused = await once(this.pace).syncPause(
+      const paused = await once(this.timeouts).syncPause(
         state.database,
         state.pauseRecord === 'unsaved' ? state.paused : null,
       );
@@ -158,14 +161,14 @@ class Keeper {
       .slice(0, FILED_AT_ONCE)
       .map((each) => ({ ...each, processType: 'Full', signal: true }));
     try {
-      await brief(this.pace).fileRequests(requests);
+      await brief(this.timeouts).fileRequests(requests);
       tidyInbox(state, requests.length);
       state.wanted = true;
     } catch (error) {
       if (isCancellation(error)) throw error;
-      note(state, `Signals are kept until they can be filed: ${problemOf(error).message}`);
+      note(state, `Signals are kept until they can be filed: ${toProblem(error).message}`);
       tidyInbox(state, 0);
-      this.fileAt = Date.now() + this.pace.recoveryMs;
+      this.fileAt = Date.now() + this.timeouts.recoveryMs;
     }
   }
 
@@ -182,12 +185,12 @@ class Keeper {
     const { state } = this;
     const [alert] = state.outbox;
     try {
-      await brief(this.pace).sendAlert(alert!);
+      await brief(this.timeouts).sendAlert(alert!);
       state.outbox = state.outbox.filter((each) => each !== alert);
     } catch (error) {
       if (isCancellation(error)) throw error;
-      note(state, `An alert is kept until it can be sent: ${problemOf(error).message}`);
-      this.alertAt = Date.now() + this.pace.recoveryMs;
+      note(state, `An alert is kept until it can be sent: ${toProblem(error).message}`);
+      this.alertAt = Date.now() + this.timeouts.recoveryMs;
     }
   }
 
@@ -208,7 +211,7 @@ class Keeper {
   private hold(workflowId: string): void {
     this.state.holder = workflowId;
     this.watched = 0;
-    this.watchAt = Date.now() + this.pace.heartbeatMs / 3;
+    this.watchAt = Date.now() + this.timeouts.heartbeatMs / 3;
   }
 
   private async grant(): Promise<void> {
@@ -242,13 +245,13 @@ class Keeper {
 
   /** A turn never ends on a timer: only when its holder gives it up, or is seen to have closed. */
   private async watch(holder: string): Promise<void> {
-    const closed = await brief(this.pace)
+    const closed = await brief(this.timeouts)
       .hasClosed(holder)
       .catch((error: unknown) => {
         if (isCancellation(error)) throw error;
         return false;
       });
-    this.watchAt = Date.now() + (this.pace.heartbeatMs / 3) * Math.min(++this.watched, 6);
+    this.watchAt = Date.now() + (this.timeouts.heartbeatMs / 3) * Math.min(++this.watched, 6);
     // It may have taken up requests that are still unanswered.
     if (closed && this.state.holder === holder) Object.assign(this.state, { holder: undefined, wanted: true });
   }

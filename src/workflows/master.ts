@@ -8,16 +8,16 @@ import {
   setHandler,
   workflowInfo,
 } from '@temporalio/workflow';
-import type { PassOrder } from '../activities/passes.ts';
 import { isTransient } from '../common/failure.ts';
+import { type DatabaseResult, keeperId, type PassInput, type PassResult, type Timeouts } from '../contracts/passes.ts';
+import { addResults, describeResult, emptyResult, judgeHealth } from '../contracts/results.ts';
+import { readPassInput } from '../contracts/typed-input.ts';
+import type { BeginPassInput } from '../refresh/begin.ts';
 import { showLines, summary } from './details.ts';
 import { fanOut } from './fan-out.ts';
-import { type DatabaseResult, keeperId, type Pace, type PassInput, type PassResult } from './messages.ts';
-import { detailOf, failureOf, overallProblem, problemOf } from './problems.ts';
+import { overallProblem, readDetail, toFailure, toProblem } from './problems.ts';
 import { brief, durable, local } from './profiles.ts';
-import { addResults, describeResult, emptyResult, healthOf } from './results.ts';
 import { progress, release, tell, turn } from './signals.ts';
-import { readPassInput } from './typed-input.ts';
 
 /** Set by the keeper, or by the run before. People leave it out. */
 export interface Carried {
@@ -40,23 +40,23 @@ export async function masterRefresh(typed?: unknown, carried: Carried = {}): Pro
   const show = (line: string): void => showLines([(text = line)]);
   setHandler(progress, () => ({ text }));
 
-  const { input, databases, pace } = await understand(typed);
+  const { input, databases, pace: timeouts } = await understand(typed);
   const results =
     databases.length === 1
-      ? [await refreshDatabase({ ...input, database: databases[0]! }, carried ?? {}, pace, show)]
+      ? [await refreshDatabase({ ...input, database: databases[0]! }, carried ?? {}, timeouts, show)]
       : await Promise.all(databases.map((database) => refreshInChild({ ...input, database })));
   showLines(results.flatMap(describeResult));
   const problem = overallProblem(results);
-  if (problem) throw failureOf(problem, { databases: results });
+  if (problem) throw toFailure(problem, { databases: results });
   return { databases: results };
 }
 
-async function understand(typed: unknown): Promise<{ input: PassInput; databases: string[]; pace: Pace }> {
+async function understand(typed: unknown): Promise<{ input: PassInput; databases: string[]; pace: Timeouts }> {
   try {
     const input = readPassInput(typed);
     return { input, ...(await local.lookUpDatabases(input)) };
   } catch (error) {
-    throw isCancellation(error) ? error : failureOf(problemOf(error), { databases: [] });
+    throw isCancellation(error) ? error : toFailure(toProblem(error), { databases: [] });
   }
 }
 
@@ -71,36 +71,36 @@ async function refreshInChild(input: PassInput & { database: string }): Promise<
     return databases[0]!;
   } catch (error) {
     if (CancellationScope.current().consideredCancelled) throw error;
-    return detailOf<PassResult>(error)?.databases[0] ?? { ...emptyResult(input.database), problem: problemOf(error) };
+    return readDetail<PassResult>(error)?.databases[0] ?? { ...emptyResult(input.database), problem: toProblem(error) };
   }
 }
 
 async function refreshDatabase(
   input: PassInput & { database: string },
   carried: Carried,
-  pace: Pace,
+  timeouts: Timeouts,
   show: (text: string) => void,
 ): Promise<DatabaseResult> {
   const { database } = input;
   const { workflowId, runId, taskQueue } = workflowInfo();
   const narrowed = Boolean(input.cube ?? input.measureGroups ?? input.asOf ?? input.confirmDrop);
   const serves = carried.forRequests ? 'requests' : narrowed ? 'none' : 'all';
-  const order: Omit<PassOrder, 'input' | 'now'> = { database, workflowId, runId, serves, only: carried.only };
+  const order: Omit<BeginPassInput, 'input' | 'now'> = { database, workflowId, runId, serves, only: carried.only };
   const result = emptyResult(database);
   let refusals: string[] = [];
   let cancellation: unknown;
 
-  if (!carried.holdsTurn) await waitForTurn(input, carried, pace, show);
-  const auditUntil = carried.auditUntil ?? Date.now() + pace.auditBudgetMs;
+  if (!carried.holdsTurn) await waitForTurn(input, carried, timeouts, show);
+  const auditUntil = carried.auditUntil ?? Date.now() + timeouts.auditBudgetMs;
   try {
     show('Looking up the active measure groups.');
-    const opening = await brief(pace).beginPass({ ...order, input, now: Date.now() });
+    const opening = await brief(timeouts).beginPass({ ...order, input, now: Date.now() });
     refusals = opening.refusals;
     result.asOf = new Date(opening.pass.asOf).toISOString();
     result.warnings = [...opening.warnings, ...refusals.map((message) => `A request was refused: ${message}`)];
-    await fanOut(opening, pace, result, show);
+    await fanOut(opening, timeouts, result, show);
   } catch (error) {
-    result.problem = problemOf(error);
+    result.problem = toProblem(error);
     if (isCancellation(error)) cancellation = error;
   }
 
@@ -108,9 +108,9 @@ async function refreshDatabase(
   await CancellationScope.nonCancellable(async () => {
     show('Recording the outcome.');
     try {
-      await (result.asOf ? durable(pace) : brief(pace)).finishPass(order, result);
+      await (result.asOf ? durable(timeouts) : brief(timeouts)).finishPass(order, result);
     } catch (error) {
-      result.problem ??= problemOf(error);
+      result.problem ??= toProblem(error);
     }
     const problem = cancellation || superseded ? undefined : overallProblem([result]);
     const complete = serves === 'all' && !carried.only && !cancellation && !superseded;
@@ -120,7 +120,7 @@ async function refreshDatabase(
       [result, ...result.groups].some((each) => isTransient(each.problem?.kind));
     // A mistyped input is the caller's own affair, and no incident.
     const telling = !cancellation && !superseded && !(narrowed && result.problem?.kind === 'BadInput');
-    const health = telling ? healthOf(result) : {};
+    const health = telling ? judgeHealth(result) : {};
     await tell(keeperId(taskQueue, database), release, { workflowId, problem, complete, outage, refusals, ...health });
   });
   if (cancellation) throw cancellation;
@@ -144,7 +144,7 @@ async function refreshDatabase(
 async function waitForTurn(
   input: PassInput & { database: string },
   carried: Carried,
-  pace: Pace,
+  timeouts: Timeouts,
   show: (text: string) => void,
 ): Promise<void> {
   const { database } = input;
@@ -158,6 +158,6 @@ async function waitForTurn(
   for (let asked = 0; !granted; asked++) {
     if (workflowInfo().continueAsNewSuggested) await continueAsNew<typeof masterRefresh>(input, carried);
     await local.askForTurn(database, workflowInfo().workflowId);
-    if (!granted) await condition(() => granted, pace.heartbeatMs * Math.min(1 + asked, 10));
+    if (!granted) await condition(() => granted, timeouts.heartbeatMs * Math.min(1 + asked, 10));
   }
 }

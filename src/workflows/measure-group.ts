@@ -1,10 +1,10 @@
 import { condition, isCancellation, setHandler } from '@temporalio/workflow';
 import { Failure } from '../common/failure.ts';
 import { count } from '../common/text.ts';
+import type { GroupResult, GroupTask, Outcome } from '../contracts/passes.ts';
 import { NO_TALLY } from '../planning/ledger.ts';
 import { showLines } from './details.ts';
-import type { GroupResult, GroupTask, Outcome } from './messages.ts';
-import { failureOf, problemOf } from './problems.ts';
+import { toFailure, toProblem } from './problems.ts';
 import { durable } from './profiles.ts';
 import { outcome, ready, tell } from './signals.ts';
 
@@ -20,9 +20,9 @@ export async function refreshMeasureGroup(task: GroupTask): Promise<GroupResult>
     return result;
   } catch (error) {
     if (isCancellation(error)) throw error;
-    const { kind, message } = problemOf(error);
+    const { kind, message } = toProblem(error);
     const problem = { kind, message: `${task.label}: ${message}` };
-    throw failureOf(problem, { ...result, problem });
+    throw toFailure(problem, { ...result, problem });
   }
 }
 

@@ -5,34 +5,34 @@ import {
   TerminatedFailure,
   TimeoutFailure,
 } from '@temporalio/workflow';
-import { Failure, kindOf } from '../common/failure.ts';
+import { Failure, parseFailureKind } from '../common/failure.ts';
 import { clip } from '../common/text.ts';
-import type { DatabaseResult, Problem } from './messages.ts';
+import type { DatabaseResult, Problem } from '../contracts/passes.ts';
 
-function rootOf(error: unknown): unknown {
+function findRoot(error: unknown): unknown {
   return error instanceof TemporalFailure && !(error instanceof ApplicationFailure) && error.cause
-    ? rootOf(error.cause)
+    ? findRoot(error.cause)
     : error;
 }
 
 /** The cause behind Temporal's wrappers. Anything else is a bug, which must fail the task and not the pass. */
-export function problemOf(error: unknown): Problem {
+export function toProblem(error: unknown): Problem {
   if (isCancellation(error)) return { kind: 'Failed', message: 'Cancelled.' };
-  const root = rootOf(error);
+  const root = findRoot(error);
   if (root instanceof Failure) return { kind: root.kind, message: root.message };
   if (root instanceof TimeoutFailure) return { kind: 'Unreachable', message: 'The worker stopped answering.' };
   if (root instanceof TerminatedFailure) return { kind: 'Failed', message: 'Terminated.' };
   if (!(root instanceof TemporalFailure)) throw error;
-  return { kind: root instanceof ApplicationFailure ? kindOf(root.type) : 'Failed', message: root.message };
+  return { kind: root instanceof ApplicationFailure ? parseFailureKind(root.type) : 'Failed', message: root.message };
 }
 
 /** The result that a failed child workflow carries. */
-export function detailOf<Result>(error: unknown): Result | undefined {
-  const root = rootOf(error);
+export function readDetail<Result>(error: unknown): Result | undefined {
+  const root = findRoot(error);
   return root instanceof ApplicationFailure ? (root.details?.[0] as Result | undefined) : undefined;
 }
 
-export function failureOf({ kind, message }: Problem, detail?: unknown): ApplicationFailure {
+export function toFailure({ kind, message }: Problem, detail?: unknown): ApplicationFailure {
   return ApplicationFailure.create({ type: kind, message, nonRetryable: true, details: detail ? [detail] : [] });
 }
 

@@ -5,7 +5,7 @@ import {
   isCancellation,
   type SignalDefinition,
 } from '@temporalio/workflow';
-import type { KeeperStatus, Outcome, Progress, Release } from './messages.ts';
+import type { KeeperStatus, Outcome, Progress, Release } from '../contracts/passes.ts';
 
 // For people, so they take whatever is typed.
 export const reprocess = defineSignal<[unknown]>('reprocess');

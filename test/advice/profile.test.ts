@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { advise } from '../../src/advice/advise.ts';
+import { advise } from '../../src/commands/advise/advise.ts';
 import { profileTable } from '../../src/warehouse/profile.ts';
 import { raw } from '../../src/warehouse/sql.ts';
 import { resolveTable } from '../../src/warehouse/tables.ts';

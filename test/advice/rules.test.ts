@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { adviseAnalysisServices } from '../../src/advice/analysis-services.ts';
-import { adviseMicroStrategy } from '../../src/advice/microstrategy.ts';
+import { adviseAnalysisServices } from '../../src/commands/advise/analysis-services.ts';
+import { adviseMicroStrategy } from '../../src/commands/advise/microstrategy.ts';
 import { parseConfig } from '../../src/config/load.ts';
 import { SIZES } from '../../src/planning/sizing.ts';
 import { profileColumn } from '../../src/warehouse/profile-column.ts';

@@ -2,9 +2,9 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { type Browser, chromium, type Page } from 'playwright-core';
 import { afterAll, beforeAll, expect, it, onTestFinished } from 'vitest';
+import { noteOutcome } from '../../src/ledger/groups.ts';
 import { EVERYTHING } from '../../src/planning/ranges.ts';
-import { noteOutcome } from '../../src/warehouse/control/groups.ts';
-import { days, filled, HOSTILE, unit } from '../dashboard/tables.ts';
+import { changeSet, days, filled, HOSTILE } from '../dashboard/tables.ts';
 
 let browser: Browser;
 beforeAll(async () => {
@@ -51,8 +51,13 @@ it('puts the failing ones of 200 groups first, and shows one failed partition in
   const error = 'The attribute key cannot be found when processing: Table: orders, Column: product_id, Value: 9041.';
   const { serve, logPass } = await filled([
     ...Array.from({ length: 198 }, (_, i) => ({ name: `Group ${i + 100}`, records: days(5 + (i % 60)) })),
-    { name: 'Warned', records: days(40), units: [unit(days(41)[40]!)], warnings: ['One partition is very large.'] },
-    { name: 'Zulu', records, units: [unit(records[3000]!, error)], error },
+    {
+      name: 'Warned',
+      records: days(40),
+      changeSets: [changeSet(days(41)[40]!)],
+      warnings: ['One partition is very large.'],
+    },
+    { name: 'Zulu', records, changeSets: [changeSet(records[3000]!, error)], error },
   ]);
   await logPass('pass-1', error);
   const { page, complaints } = await open((await serve()).url, 1920, 1080);

@@ -2,11 +2,11 @@
 import assert from 'node:assert/strict';
 import { parseArgs } from 'node:util';
 import { Client, Connection } from '@temporalio/client';
-import { installConfig } from '../../src/activities/install.ts';
-import { openServices } from '../../src/activities/services.ts';
+import { installConfig } from '../../src/commands/apply.ts';
 import { sum } from '../../src/common/collections.ts';
 import { parseConfig } from '../../src/config/load.ts';
 import { startSandbox } from '../../src/sandbox/sandbox.ts';
+import { openServices } from '../../src/services/services.ts';
 import { openWarehouse } from '../../src/warehouse/open.ts';
 import { raw } from '../../src/warehouse/sql.ts';
 import { configText, FEEDS, MODEL, type Table, TABLES } from './model.ts';

@@ -1,10 +1,10 @@
 // What starts passes: two schedules, audits, signals and request rows.
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client } from '@temporalio/client';
+import { signalKeeper } from '../../src/contracts/keeper-client.ts';
+import { DEFAULT_TASK_QUEUE, type PassInput } from '../../src/contracts/passes.ts';
 import type { Db } from '../../src/warehouse/db.ts';
 import { sql } from '../../src/warehouse/sql.ts';
-import { signalKeeper } from '../../src/workflows/keeper-client.ts';
-import { DEFAULT_TASK_QUEUE, type PassInput } from '../../src/workflows/messages.ts';
 import { DATABASE, GROUPS } from './model.ts';
 import type { Random } from './random.ts';
 

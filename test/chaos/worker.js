@@ -3,11 +3,11 @@ import { subscribe } from 'node:diagnostics_channel';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Client, Connection } from '@temporalio/client';
 import { NativeConnection } from '@temporalio/worker';
-import { openServices } from '../../dist/activities/services.js';
+import { openServices } from '../../dist/services/services.js';
 import { installRuntime } from '../../dist/cli/run-worker.js';
 import { parseConfig } from '../../dist/config/load.js';
 import { createWorker } from '../../dist/worker.js';
-import { DEFAULT_TASK_QUEUE } from '../../dist/workflows/messages.js';
+import { DEFAULT_TASK_QUEUE } from '../../dist/contracts/passes.js';
 
 const [address, config] = process.argv.slice(2);
 process.on('disconnect', () => process.exit(1));
@@ -22,7 +22,7 @@ async function start() {
       connection: await NativeConnection.connect({ address }),
       client: new Client({ connection: Connection.lazy({ address }) }),
       taskQueue: DEFAULT_TASK_QUEUE,
-      pace: { heartbeatMs: 2000, retryMs: 50, recoveryMs: 1000, stragglerMs: 2000 },
+      timeouts: { heartbeatMs: 2000, retryMs: 50, recoveryMs: 1000, stragglerMs: 2000 },
     });
   } catch (error) {
     console.error(`Not started: ${error.message}`);

@@ -11,7 +11,7 @@ import { text } from 'node:stream/consumers';
 import { connect } from 'node:tls';
 import { afterAll, onTestFinished } from 'vitest';
 import { cloudAddress } from '../../src/config/cloud.ts';
-import { cloudTransport } from '../../src/olap/cloud/transport.ts';
+import { cloudTransport } from '../../src/olap/transports/cloud/transport.ts';
 import { xmlaClient } from '../../src/olap/xmla/client.ts';
 import { executed, root } from '../olap/mock-server.ts';
 

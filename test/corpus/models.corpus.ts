@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
-import { child, descendants, parseXml, textOf, writeXml } from '../../src/common/xml.ts';
-import { batchOf } from '../../src/olap/assl/batch.ts';
-import { databaseOf } from '../../src/olap/assl/model.ts';
+import { child, descendants, parseXml, readText, writeXml } from '../../src/common/xml.ts';
+import { buildBatch } from '../../src/olap/multidimensional/batch.ts';
+import { readDatabase } from '../../src/olap/multidimensional/model.ts';
 import type { Changes, Group, GroupChanges, Model } from '../../src/olap/olap.ts';
 import { put } from '../olap/shop.ts';
 import { filesIn, read, schemaErrors } from './corpus.ts';
@@ -15,7 +15,7 @@ it('has a test for every file', () => {
 
 it(`${TABULAR} is refused as Tabular`, () => {
   const definition = child(xmlOf(TABULAR), 'ObjectDefinition', 'Database')!;
-  expect(() => databaseOf(definition, '')).toThrow('Database "Test1103_Target" is Tabular');
+  expect(() => readDatabase(definition, '')).toThrow('Database "Test1103_Target" is Tabular');
 });
 
 function everyKindOfChange(model: Model): Changes[] {
@@ -45,13 +45,13 @@ function everyKindOfChange(model: Model): Changes[] {
 }
 
 function expectValidCommands(model: Model): void {
-  const batches = everyKindOfChange(model).map((changes) => writeXml(batchOf(model, changes)!));
+  const batches = everyKindOfChange(model).map((changes) => writeXml(buildBatch(model, changes)!));
   expect(batches.length).toBeGreaterThan(10);
   expect(batches.flatMap((batch) => schemaErrors(batch))).toEqual([]);
 }
 
 describe(PACKT, () => {
-  const { model } = databaseOf(xmlOf(PACKT), 'Developer64');
+  const { model } = readDatabase(xmlOf(PACKT), 'Developer64');
   const [sales, invoices, territories] = model.groups;
 
   it('has its groups and partitions read', () => {
@@ -88,13 +88,13 @@ describe(PARTITIONS, () => {
   const cube = xmlOf(PARTITIONS);
   const database = parseXml(`<Database><Name>WWI</Name>
     <DataSources><DataSource><Name>DW</Name></DataSource></DataSources><Cubes>${writeXml(cube)}</Cubes></Database>`);
-  const { model } = databaseOf(database, '');
+  const { model } = readDatabase(database, '');
 
   it('has its table-bound partitions read', () => {
-    const names = descendants(cube, 'Partition').map((each) => textOf(each, 'Name'));
+    const names = descendants(cube, 'Partition').map((each) => readText(each, 'Name'));
     expect(names).toContain('Stock Holding');
     expect(model.groups.flatMap((group) => group.partitions)).toMatchObject(
-      names.map((name) => ({ name, processed: false, query: undefined, mark: undefined })),
+      names.map((name) => ({ name, processed: false, query: undefined, tag: undefined })),
     );
   });
 

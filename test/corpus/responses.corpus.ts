@@ -1,11 +1,11 @@
 import { expect, it } from 'vitest';
 import { element } from '../../src/common/xml.ts';
-import { readTotals } from '../../src/olap/assl/mdx.ts';
+import { readTotals } from '../../src/olap/multidimensional/mdx.ts';
+import { parseEndpoint } from '../../src/olap/transports/endpoint.ts';
+import { httpTransport } from '../../src/olap/transports/http.ts';
 import { findCatalog } from '../../src/olap/xmla/catalog.ts';
 import { xmlaClient } from '../../src/olap/xmla/client.ts';
-import { endpointOf } from '../../src/olap/xmla/endpoint.ts';
-import { httpTransport } from '../../src/olap/xmla/http.ts';
-import { rowsOf } from '../../src/olap/xmla/responses.ts';
+import { readRows } from '../../src/olap/xmla/responses.ts';
 import { executed, mockServer } from '../olap/mock-server.ts';
 import { filesIn, read } from './corpus.ts';
 
@@ -15,7 +15,7 @@ async function clientOf(...files: string[]) {
     const text = read('responses', files.shift()!);
     return text.startsWith('<return') ? executed('').replace('<return></return>', () => text) : text;
   });
-  return xmlaClient(httpTransport(endpointOf({ url, auth: 'anonymous' })));
+  return xmlaClient(httpTransport(parseEndpoint({ url, auth: 'anonymous' })));
 }
 const execute = async (file: string) => (await clientOf(file)).execute(element('Statement'));
 
@@ -53,7 +53,7 @@ it.each(Object.entries(DISCOVERED_ROWS))('%s lists %i rows', async (file, rows) 
 });
 
 it.each(Object.entries(EXECUTED_ROWS))('%s gives %i rows', async (file, rows) => {
-  expect(rowsOf(await execute(file))).toHaveLength(rows);
+  expect(readRows(await execute(file))).toHaveLength(rows);
 });
 
 it.each(Object.entries(REFUSALS))('%s is a permanent refusal', async (file, words) => {

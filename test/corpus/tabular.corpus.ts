@@ -1,11 +1,11 @@
 import { resolve } from 'node:path';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
+import { draftConfig } from '../../src/commands/init/draft.ts';
+import { proposeAll } from '../../src/commands/init/proposal.ts';
 import { parseConfig } from '../../src/config/load.ts';
-import { draftConfig } from '../../src/init/draft.ts';
-import { proposeAll } from '../../src/init/proposal.ts';
 import { readModelFile } from '../../src/olap/model-file.ts';
-import { readBim } from '../../src/olap/tmsl/bim.ts';
+import { readBim } from '../../src/olap/tabular/bim.ts';
 import { startRig } from '../support/rig.ts';
 import { filesIn, read } from './corpus.ts';
 
@@ -109,6 +109,6 @@ test.each([
     expect(await rig.refresh({ asOf })).toMatchObject({ commits: 1, warnings });
     expect(await rig.refresh({ asOf, audit: true })).toMatchObject({ commits: 0, warnings: [] });
     expect([layout(), await stamps()]).toEqual([before, loadedAt]);
-    expect((await olap.readGroup('', table)).partitions.every(({ mark }) => mark?.adopted)).toBe(true);
+    expect((await olap.readGroup('', table)).partitions.every(({ tag }) => tag?.adopted)).toBe(true);
   },
 );

@@ -2,27 +2,33 @@ import { get } from 'node:http';
 import { Client, Connection } from '@temporalio/client';
 import { expect, inject, it, onTestFinished, vi } from 'vitest';
 import { freePort } from '../../src/cli/temporal-server.ts';
+import { signalKeeper } from '../../src/contracts/keeper-client.ts';
 import { readStatus } from '../../src/dashboard/read.ts';
 import { startDashboard } from '../../src/dashboard/server.ts';
 import { drawStatus } from '../../src/dashboard/terminal.ts';
+import { log } from '../../src/ledger/logs.ts';
+import { migrate } from '../../src/ledger/migrations.ts';
+import { insertRequests } from '../../src/ledger/requests.ts';
 import { END, EVERYTHING } from '../../src/planning/ranges.ts';
-import { log } from '../../src/warehouse/control/logs.ts';
-import { migrate } from '../../src/warehouse/control/migrations.ts';
-import { insertRequests } from '../../src/warehouse/control/requests.ts';
 import { openWarehouse } from '../../src/warehouse/open.ts';
 import { raw } from '../../src/warehouse/sql.ts';
-import { signalKeeper } from '../../src/workflows/keeper-client.ts';
 import { workspace } from '../cli/bin.ts';
 import { WAREHOUSES } from '../support/warehouses.ts';
-import { days, filled, HOSTILE, unit } from './tables.ts';
+import { changeSet, days, filled, HOSTILE } from './tables.ts';
 
 it.each(WAREHOUSES)('reads partitions, backlog, errors and passes from $name', async (kind) => {
   const [first, second, third] = days(3);
   const { warehouse, sources, logPass } = await filled(
     [
-      { name: 'A', staging: 'staged', records: [first!], units: [unit({ ...second, to: END })] },
+      { name: 'A', staging: 'staged', records: [first!], changeSets: [changeSet({ ...second, to: END })] },
       { name: 'B', staging: 'missing', kind: 'listed', records: [{ ...EVERYTHING, name: 'East', rows: 5 }] },
-      { name: 'C', records: [third!], units: [unit(third!, 'No key')], error: 'No key', warnings: ['Too big'] },
+      {
+        name: 'C',
+        records: [third!],
+        changeSets: [changeSet(third!, 'No key')],
+        error: 'No key',
+        warnings: ['Too big'],
+      },
     ],
     kind,
   );
@@ -58,7 +64,7 @@ it.each(WAREHOUSES)('reads partitions, backlog, errors and passes from $name', a
 it('keeps one failed partition in 5,000 visible, and control characters out of the terminal', async () => {
   const records = days(5000, HOSTILE);
   const { sources } = await filled([
-    { name: HOSTILE, records, units: [unit(records[2500]!, 'x')], error: HOSTILE, warnings: [HOSTILE] },
+    { name: HOSTILE, records, changeSets: [changeSet(records[2500]!, 'x')], error: HOSTILE, warnings: [HOSTILE] },
   ]);
   const status = await readStatus(sources);
   const lines = drawStatus(status, 80);

@@ -1,12 +1,12 @@
 // Control tables that are filled directly, with no worker and no cube.
 import { onTestFinished } from 'vitest';
 import { startDashboard } from '../../src/dashboard/server.ts';
+import { saveLedgers } from '../../src/ledger/group-ledger.ts';
+import { groupKey, installGroups, noteOutcome } from '../../src/ledger/groups.ts';
+import { logPassEnd, logPassStart } from '../../src/ledger/logs.ts';
+import { migrate } from '../../src/ledger/migrations.ts';
 import { newLedger } from '../../src/planning/ledger.ts';
 import { DAY } from '../../src/planning/ranges.ts';
-import { saveLedgers } from '../../src/warehouse/control/group-ledger.ts';
-import { groupKey, installGroups, noteOutcome } from '../../src/warehouse/control/groups.ts';
-import { logPassEnd, logPassStart } from '../../src/warehouse/control/logs.ts';
-import { migrate } from '../../src/warehouse/control/migrations.ts';
 import { WAREHOUSES } from '../support/warehouses.ts';
 
 export const HOSTILE = `<img src=x onerror="document.title='run'">\u001b[2J\u009b\n\u202e"\\ </script>`;
@@ -17,7 +17,7 @@ interface Sketch {
   kind?: string;
   staging?: string;
   records?: { name: string; from: number; to: number; rows: number }[];
-  units?: object[];
+  changeSets?: object[];
   warnings?: string[];
   error?: string;
 }
@@ -28,7 +28,14 @@ export const days = (n: number, prefix = 'Day') =>
     return { name: `${prefix} ${i}`, from, to: from + DAY, rows: 1000 + ((i * 7919) % 900) + i };
   });
 
-export const unit = (mark: object, failure?: string) => ({ id: 'u', puts: [{ mark }], drops: [], failure });
+const CONTENTS = { rows: 0, checksum: '0', appends: 0, appendedRows: 0 };
+const SETTINGS = { timeZone: 'UTC', verify: true, replaces: [], ignores: [], adopts: [] };
+
+export function changeSet(range: object, failure?: string) {
+  const tag = { keyId: 'sold_at', layout: 'day', label: '', ...range };
+  const put = { tag, query: '', contents: CONTENTS, method: 'rebuild', reason: 'new partition' };
+  return { id: 'u', puts: [put], drops: [], alone: false, failure };
+}
 
 export async function filled(sketches: Sketch[], kind = WAREHOUSES[0]!) {
   const { warehouse, url, drop } = await kind.create();
@@ -38,13 +45,17 @@ export async function filled(sketches: Sketch[], kind = WAREHOUSES[0]!) {
     database: 'Shop',
     cube,
     name,
-    settings: { partitions: { kind }, staging } as never,
+    settings: {
+      ...SETTINGS,
+      partitions: { kind, by: 'sold_at', grain: 'day', hash: 'id', count: 4 },
+      staging,
+    } as never,
   }));
   const keys = groups.map(groupKey);
-  const ledgers = sketches.map(({ records = [], units = [], warnings = [] }, i) => ({
+  const ledgers = sketches.map(({ records = [], changeSets = [], warnings = [] }, i) => ({
     ...newLedger(keys[i]!),
-    records,
-    units,
+    records: records.map((record) => ({ ...CONTENTS, stamp: '', ...record })),
+    changeSets,
     planned: { epoch: 1, round: 1, warnings },
   }));
   await warehouse.transaction(async (tx) => {

@@ -1,9 +1,9 @@
 import { expect, it, onTestFinished } from 'vitest';
 import { stringify } from 'yaml';
+import { checkGroup } from '../../src/commands/doctor/group.ts';
+import { checkIndex } from '../../src/commands/doctor/indexes.ts';
+import { checkServers } from '../../src/commands/doctor/servers.ts';
 import { parseConfig } from '../../src/config/load.ts';
-import { checkGroup } from '../../src/doctor/group.ts';
-import { checkIndex } from '../../src/doctor/indexes.ts';
-import { checkServers } from '../../src/doctor/servers.ts';
 import { buildModel } from '../../src/sandbox/model-builder.ts';
 import { startSandbox } from '../../src/sandbox/sandbox.ts';
 import { openWarehouse } from '../../src/warehouse/open.ts';

@@ -86,7 +86,7 @@ export async function runRow({ scenario, switches, kind, steps }: Row): Promise<
     // Each pass meets the server's refusals afresh.
     if (steps !== 'all')
       await shop.run(
-        `UPDATE cubekeeper.database_ledger SET state = regexp_replace(state, '"quirks":\\{[^}]*\\}', '"quirks":{}')`,
+        `UPDATE cubekeeper.database_ledger SET state = regexp_replace(state, '"behaviours":\\{[^}]*\\}', '"behaviours":{}')`,
       );
     [countdown, side, writing] = [1 + (faults >> 1), faults % 2 ? 'after' : 'before', false];
     const asOf = at(hour, 55);

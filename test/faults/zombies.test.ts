@@ -1,14 +1,14 @@
 // The five ledger rules. The activities are called by hand, to stall one attempt at an exact point while another runs.
 import { randomUUID } from 'node:crypto';
 import { expect, test } from 'vitest';
-import { commitChanges } from '../../src/activities/commit/commit.ts';
-import { moveToHistory, planChanges } from '../../src/activities/groups.ts';
-import { beginPass } from '../../src/activities/passes.ts';
-import type { Services } from '../../src/activities/services.ts';
+import type { GroupTask } from '../../src/contracts/passes.ts';
 import { connectOlap } from '../../src/olap/connect.ts';
 import type { Group } from '../../src/olap/olap.ts';
+import { beginPass } from '../../src/refresh/begin.ts';
+import { commitChanges } from '../../src/refresh/commit/commit.ts';
+import { moveToHistory, planChanges } from '../../src/refresh/plan.ts';
 import type { InterceptedRequest } from '../../src/sandbox/hooks.ts';
-import type { GroupTask } from '../../src/workflows/messages.ts';
+import type { Services } from '../../src/services/services.ts';
 import { shopSpec, startShop, unchecked } from '../support/shop.ts';
 
 /** Only the ledger is left to protect the cube: it has no row count, and LastProcessed never moves. */

@@ -1,9 +1,9 @@
 import { describe, expect, it } from 'vitest';
+import { draftConfig } from '../../src/commands/init/draft.ts';
+import { propose } from '../../src/commands/init/proposal.ts';
 import { parseXml } from '../../src/common/xml.ts';
 import { parseConfig } from '../../src/config/load.ts';
-import { draftConfig } from '../../src/init/draft.ts';
-import { propose } from '../../src/init/proposal.ts';
-import { databaseOf } from '../../src/olap/assl/model.ts';
+import { readDatabase } from '../../src/olap/multidimensional/model.ts';
 import { buildModel } from '../../src/sandbox/model-builder.ts';
 
 const ENV = { WAREHOUSE: 'duckdb:x', OLAP_URL: 'http://localhost/pump' };
@@ -22,7 +22,7 @@ function draft(queries: (string | undefined)[], { name = 'Orders', edition = '' 
       },
     ],
   });
-  const { model } = databaseOf(parseXml(xml), edition);
+  const { model } = readDatabase(parseXml(xml), edition);
   const { text } = draftConfig(model.name, model.groups.map(propose), 'schema.json');
   const database = parseConfig(text, ENV).databases[0]!;
   return { text, database, settings: database.measureGroups[0]?.settings };

@@ -1,6 +1,6 @@
 // A processed cube with two small partitions, A and B, and the commands that the probes try on them.
+import * as assl from '../../src/olap/multidimensional/commands.ts';
 import { element, fields, type XmlElement } from '../../src/common/xml.ts';
-import * as assl from '../../src/olap/assl/commands.ts';
 import { raw } from '../../src/warehouse/sql.ts';
 import { deployCube } from './cube.ts';
 import type { Site } from './site.ts';

@@ -1,13 +1,13 @@
 // A scratch database on the server, seen only through XMLA.
 import { randomBytes } from 'node:crypto';
 import { onTestFinished } from 'vitest';
-import { descendants, element, fields, parseXml, textOf, type XmlElement } from '../../src/common/xml.ts';
-import { readTotals } from '../../src/olap/assl/mdx.ts';
+import { descendants, element, fields, parseXml, readText, type XmlElement } from '../../src/common/xml.ts';
+import { readTotals } from '../../src/olap/multidimensional/mdx.ts';
 import type { Measure } from '../../src/olap/olap.ts';
+import { parseEndpoint } from '../../src/olap/transports/endpoint.ts';
+import { httpTransport } from '../../src/olap/transports/http.ts';
 import { xmlaClient } from '../../src/olap/xmla/client.ts';
-import { endpointOf } from '../../src/olap/xmla/endpoint.ts';
 import { type CallOptions, ENGINE } from '../../src/olap/xmla/envelope.ts';
-import { httpTransport } from '../../src/olap/xmla/http.ts';
 import { buildModel, type MeasureGroupSpec } from '../../src/sandbox/model-builder.ts';
 import { XSI } from '../../src/sandbox/namespaces.ts';
 import { shopSpec } from '../support/shop.ts';
@@ -23,7 +23,7 @@ export async function deployCube(site: Site, partitions?: MeasureGroupSpec['part
   const name = `cubekeeper_live_${randomBytes(6).toString('hex')}`;
   const shop = shopSpec((group) => (group.name === 'Orders' ? { partitions } : {}));
   const model = buildModel({ ...shop, database: name, id: name, connectionString: site.connectionString });
-  const transport = httpTransport(endpointOf(site.server));
+  const transport = httpTransport(parseEndpoint(site.server));
   const client = xmlaClient(transport);
   const properties = { Catalog: name };
   const database = element('Object', fields({ DatabaseID: name }));
@@ -58,8 +58,11 @@ export async function deployCube(site: Site, partitions?: MeasureGroupSpec['part
     async partitions() {
       const [row] = await client.discover('DISCOVER_XML_METADATA', { ...group, ObjectExpansion: 'ExpandFull' });
       const states = descendants(row, 'Partition').map((xml) => {
-        const state = { processed: textOf(xml, 'State') === 'Processed', stamp: textOf(xml, 'LastProcessed') };
-        return [textOf(xml, 'Name')!, { ...state, note: textOf(xml, 'Annotations', 'Annotation', 'Value') }] as const;
+        const state = { processed: readText(xml, 'State') === 'Processed', stamp: readText(xml, 'LastProcessed') };
+        return [
+          readText(xml, 'Name')!,
+          { ...state, note: readText(xml, 'Annotations', 'Annotation', 'Value') },
+        ] as const;
       });
       return Object.fromEntries(states);
     },

@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { withCancellation } from '../../src/common/cancellation.ts';
 import { sameName } from '../../src/common/text.ts';
-import { element, fields, textOf } from '../../src/common/xml.ts';
+import { element, fields, readText } from '../../src/common/xml.ts';
 import { type Bench, QUERIES } from './bench.ts';
 
 const LIMIT_MS = 60_000;
@@ -30,7 +30,7 @@ export async function interruptAppend(bench: Bench, how: 'disconnect' | 'cancel'
   const [holder, writer] = [await begin(), await begin()];
   const running = async () =>
     (await client.discover('DISCOVER_SESSIONS', { SESSION_CURRENT_DATABASE: bench.name })).some(
-      (row) => sameName(textOf(row, 'SESSION_ID') ?? '', writer.id) && textOf(row, 'SESSION_STATUS') !== IDLE,
+      (row) => sameName(readText(row, 'SESSION_ID') ?? '', writer.id) && readText(row, 'SESSION_STATUS') !== IDLE,
     );
   const over = async () => !(await running());
   const connection = new AbortController();

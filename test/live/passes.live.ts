@@ -1,7 +1,7 @@
 import { DateTime } from 'luxon';
 import { expect, test } from 'vitest';
+import type { PassInput } from '../../src/contracts/passes.ts';
 import { raw } from '../../src/warehouse/sql.ts';
-import type { PassInput } from '../../src/workflows/messages.ts';
 import { CLASSIC, group } from '../support/shop.ts';
 import { deployCube } from './cube.ts';
 import { openSite } from './site.ts';

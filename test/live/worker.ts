@@ -4,13 +4,13 @@ import { Client, Connection } from '@temporalio/client';
 import { NativeConnection } from '@temporalio/worker';
 import { inject, onTestFinished } from 'vitest';
 import { stringify } from 'yaml';
-import { installConfig } from '../../src/activities/install.ts';
-import { fileRequest, type NewRequest, readAnswer } from '../../src/activities/requests.ts';
-import { openServices } from '../../src/activities/services.ts';
+import { installConfig } from '../../src/commands/apply.ts';
 import { parseConfig } from '../../src/config/load.ts';
+import type { PassInput, ProcessRequest } from '../../src/contracts/passes.ts';
+import { fileRequest, readAnswer } from '../../src/requests/take-up.ts';
+import { openServices } from '../../src/services/services.ts';
 import { createWorker } from '../../src/worker.ts';
-import type { PassInput } from '../../src/workflows/messages.ts';
-import { eventually, outcomeOf, TEST_PACE } from '../support/rig.ts';
+import { eventually, outcomeOf, TEST_TIMEOUTS } from '../support/rig.ts';
 import type { Site } from './site.ts';
 
 export async function startWorker(site: Site, database: string, measureGroups: object[]) {
@@ -27,14 +27,14 @@ export async function startWorker(site: Site, database: string, measureGroups: o
   const client = new Client({ connection: await Connection.connect({ address }) });
   onTestFinished(() => connection.close());
   onTestFinished(() => client.connection.close());
-  const worker = await createWorker({ services, connection, client, taskQueue, graceMs: 0, pace: TEST_PACE });
+  const worker = await createWorker({ services, connection, client, taskQueue, graceMs: 0, timeouts: TEST_TIMEOUTS });
   const running = worker.run();
   onTestFinished(() => (worker.shutdown(), running));
   return {
     /** Runs a pass, and gives its result whether or not it failed. */
     attempt: (input: PassInput) =>
       outcomeOf(client.workflow.execute('masterRefresh', { taskQueue, workflowId: randomUUID(), args: [input] })),
-    request: async (wanted: NewRequest) => {
+    request: async (wanted: ProcessRequest) => {
       const { id } = await fileRequest(services, wanted);
       return eventually(async () => (await readAnswer(services, id)) ?? Promise.reject(new Error('no answer')));
     },

@@ -1,15 +1,15 @@
 import { describe, expect, it } from 'vitest';
+import * as mock from './mock-server.ts';
 import { element } from '../../src/common/xml.ts';
 import { Refusal } from '../../src/olap/olap.ts';
+import { parseEndpoint } from '../../src/olap/transports/endpoint.ts';
+import { httpTransport } from '../../src/olap/transports/http.ts';
 import { xmlaClient } from '../../src/olap/xmla/client.ts';
-import { endpointOf } from '../../src/olap/xmla/endpoint.ts';
-import { httpTransport } from '../../src/olap/xmla/http.ts';
-import * as mock from './mock-server.ts';
 import { error, EXCEPTION, executed, fault, messages, results, root, warning } from './mock-server.ts';
 
 async function clientOf(body: string, status = 200) {
   const { url } = await mock.mockServer((_, response) => void response.writeHead(status).end(body));
-  return xmlaClient(httpTransport(endpointOf({ url, auth: 'anonymous' })));
+  return xmlaClient(httpTransport(parseEndpoint({ url, auth: 'anonymous' })));
 }
 const answerTo = async (body: string, status?: number) => (await clientOf(body, status)).execute(element('Statement'));
 

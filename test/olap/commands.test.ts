@@ -1,6 +1,7 @@
 import { describe, expect, it } from 'vitest';
-import { child, childrenOf, descendants, textOf, writeXml, type XmlElement } from '../../src/common/xml.ts';
+import { child, childElements, descendants, readText, writeXml, type XmlElement } from '../../src/common/xml.ts';
 import type { Changes, Group, GroupChanges, Model } from '../../src/olap/olap.ts';
+import { toAnnotation } from '../../src/olap/tag.ts';
 import type { Drop } from '../../src/planning/plan.ts';
 import { partition, put, shop, TWO_DAYS } from './shop.ts';
 
@@ -20,7 +21,7 @@ function steps(batch: XmlElement): string[] {
   return batch.children.flatMap((each) => {
     if (each.name === 'Parallel') return steps(each);
     const ids = ['PartitionID', 'DimensionID', 'ID'].flatMap((name) => descendants(each, name).map((id) => id.text));
-    return [textOf(each, 'Type') ?? each.name, ...new Set(ids)].join(' ');
+    return [readText(each, 'Type') ?? each.name, ...new Set(ids)].join(' ');
   });
 }
 
@@ -33,7 +34,7 @@ describe('a Batch', () => {
   it('is one transaction that addresses objects by ID', async () => {
     const batch = await sent({ drops: [drop('Monday')] });
     expect(batch.attributes.Transaction).toBe('true');
-    expect(childrenOf(batch, 'Delete', 'Object').map((id) => id.text)).toEqual([
+    expect(childElements(batch, 'Delete', 'Object').map((id) => id.text)).toEqual([
       'Shop 1',
       'Cube 1',
       'Fact Sales 1',
@@ -44,7 +45,7 @@ describe('a Batch', () => {
   it('binds each append on the Batch, and alters nothing for it', async () => {
     const batch = await sent({ puts: [append('Monday'), append('Tuesday')] });
     expect(steps(batch)).toEqual(['Bindings P1 P2', 'ProcessAdd P1', 'ProcessAdd P2']);
-    expect(textOf(batch, 'Bindings', 'Binding', 'Source', 'QueryDefinition')).toBe(added.query);
+    expect(readText(batch, 'Bindings', 'Binding', 'Source', 'QueryDefinition')).toBe(added.query);
   });
 
   it('never binds a partition that it reloads', async () => {
@@ -150,13 +151,16 @@ describe('a definition', () => {
       'ddl300:StringStoresCompatibilityLevel': '1100',
     });
     expect(clone.scope['xmlns:ddl300']).toMatch(/engine\/300$/);
-    expect(descendants(clone, 'Value').map((each) => each.text)).toEqual(['R&D', JSON.stringify(put('New').mark)]);
+    expect(descendants(clone, 'Value').map((each) => each.text)).toEqual([
+      'R&D',
+      JSON.stringify(toAnnotation(put('New').tag)),
+    ]);
   });
 
   it('is altered as a whole, and only when it differs', async () => {
     const wanted = { puts: [put('Template', { slice: '[Date].&[1]' })] };
     const altered = definitionIn(await sent(wanted, template), 'Alter');
-    const values = ['ID', 'Slice', 'EstimatedRows', 'ProcessingPriority'].map((name) => textOf(altered, name));
+    const values = ['ID', 'Slice', 'EstimatedRows', 'ProcessingPriority'].map((name) => readText(altered, name));
     expect(values).toEqual(['T', '[Date].&[1]', '9', '4']);
     expect(steps(await sent(wanted, writeXml(altered)))).toEqual(['ProcessFull T']);
   });
@@ -171,8 +175,8 @@ describe('a definition', () => {
     const table = { schema: 'dbo', name: 'Budget' };
     const settings = { table, dataSource: 'warehouse', storageMode: 'rolap', aggregationDesign: 'usual' };
     const made = definitionIn(await sent({ puts: [put('New', { settings })] }), 'Create');
-    expect(childrenOf(made, 'Source').map((each) => each.text)).toEqual(['DW', 'dbo', 'Budget']);
-    expect([textOf(made, 'StorageMode'), textOf(made, 'AggregationDesignID')]).toEqual(['Rolap', 'Design 1']);
+    expect(childElements(made, 'Source').map((each) => each.text)).toEqual(['DW', 'dbo', 'Budget']);
+    expect([readText(made, 'StorageMode'), readText(made, 'AggregationDesignID')]).toEqual(['Rolap', 'Design 1']);
   });
 
   it('is never cloned from a writeback partition', async () => {

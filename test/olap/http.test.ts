@@ -3,9 +3,9 @@ import { withCancellation } from '../../src/common/cancellation.ts';
 import { element } from '../../src/common/xml.ts';
 import type { ServerConfig } from '../../src/config/settings.ts';
 import { Refusal } from '../../src/olap/olap.ts';
+import { parseEndpoint } from '../../src/olap/transports/endpoint.ts';
+import { httpTransport } from '../../src/olap/transports/http.ts';
 import { xmlaClient } from '../../src/olap/xmla/client.ts';
-import { endpointOf } from '../../src/olap/xmla/endpoint.ts';
-import { httpTransport } from '../../src/olap/xmla/http.ts';
 import {
   error,
   executed,
@@ -21,7 +21,7 @@ import {
 
 async function serve(handler: Handler, login: Partial<ServerConfig> = {}) {
   const { url, calls } = await mockServer(handler);
-  const client = xmlaClient(httpTransport(endpointOf({ url, auth: 'anonymous', ...login })));
+  const client = xmlaClient(httpTransport(parseEndpoint({ url, auth: 'anonymous', ...login })));
   return { calls, execute: () => client.execute(element('Statement')) };
 }
 
@@ -138,6 +138,6 @@ describe('Basic authentication', () => {
     [{ ...login, url: 'https://etl:secret@olap.example.com/pump' }, 'https://olap.example.com/pump holds a login'],
     [{ ...login, url: 'olap:2383' }, 'not an HTTP address'],
   ])('refuses %j', (server, words) => {
-    expect(() => endpointOf(server)).toThrow(words);
+    expect(() => parseEndpoint(server)).toThrow(words);
   });
 });

@@ -4,8 +4,8 @@ import { createServer, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { expect, it, onTestFinished, vi } from 'vitest';
 import { withCancellation } from '../../src/common/cancellation.ts';
-import { endpointOf } from '../../src/olap/xmla/endpoint.ts';
-import { httpTransport } from '../../src/olap/xmla/http.ts';
+import { parseEndpoint } from '../../src/olap/transports/endpoint.ts';
+import { httpTransport } from '../../src/olap/transports/http.ts';
 
 const LOGIN = { auth: 'ntlm', user: 'CORP\\etl', password: 'Tr0ub4dor' } as const;
 
@@ -25,7 +25,10 @@ async function serve(answer: (response: ServerResponse) => unknown) {
   await once(server.listen(0, '127.0.0.1'), 'listening');
   onTestFinished(() => server.close().closeAllConnections());
   const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}/`;
-  return { sizes, send: () => httpTransport(endpointOf({ url, ...LOGIN }))({ method: 'Execute', envelope: '<a/>' }) };
+  return {
+    sizes,
+    send: () => httpTransport(parseEndpoint({ url, ...LOGIN }))({ method: 'Execute', envelope: '<a/>' }),
+  };
 }
 
 it('sends the command once to a server that challenges without end', async () => {
@@ -66,5 +69,5 @@ it.each([
   [{ ca: `${import.meta.dirname}/absent.pem` }, 'ENOENT'],
   [{ ca: import.meta.filename }, 'as a PEM certificate'],
 ])('refuses a bad setting before sending anything: %#', (settings, words) => {
-  expect(() => endpointOf({ url: 'https://127.0.0.1/', ...LOGIN, ...settings })).toThrow(words);
+  expect(() => parseEndpoint({ url: 'https://127.0.0.1/', ...LOGIN, ...settings })).toThrow(words);
 });

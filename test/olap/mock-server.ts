@@ -4,7 +4,15 @@ import { createServer, type IncomingHttpHeaders, type ServerResponse } from 'nod
 import type { AddressInfo } from 'node:net';
 import { text } from 'node:stream/consumers';
 import { onTestFinished } from 'vitest';
-import { attribute, child, childrenOf, parseXml, textOf, writeXml, type XmlElement } from '../../src/common/xml.ts';
+import {
+  attribute,
+  child,
+  childElements,
+  parseXml,
+  readText,
+  writeXml,
+  type XmlElement,
+} from '../../src/common/xml.ts';
 import { ENGINE, XMLA } from '../../src/olap/xmla/envelope.ts';
 import { recordCommand } from './record.ts';
 
@@ -40,14 +48,14 @@ export async function mockServer(handler: Handler): Promise<{ url: string; calls
 }
 
 function callOf(envelope: XmlElement, headers: IncomingHttpHeaders): Call {
-  const [method] = childrenOf(envelope, 'Body');
-  const [command] = childrenOf(method, 'Command');
-  const [header] = childrenOf(envelope, 'Header');
+  const [method] = childElements(envelope, 'Body');
+  const [command] = childElements(method, 'Command');
+  const [header] = childElements(envelope, 'Header');
   const values = (...path: string[]) =>
     Object.fromEntries(child(method, ...path)?.children.map((each) => [each.name, each.text]) ?? []);
   return {
     headers,
-    what: command?.name ?? textOf(method, 'RequestType')!,
+    what: command?.name ?? readText(method, 'RequestType')!,
     command,
     restrictions: values('Restrictions', 'RestrictionList'),
     properties: values('Properties', 'PropertyList'),

@@ -61,9 +61,9 @@ it('refuses a Tabular database from before TMSL', async () => {
 });
 
 it('takes a partition with an unreadable mark for a stranger', async () => {
-  const mark = '<Annotations><Annotation><Name>cubekeeper</Name><Value>{"from":</Value></Annotation></Annotations>';
-  const { olap } = await shop({ partitions: partition('P', 'P', mark) });
-  expect((await olap.readGroup('R&D', 'Sales')).partitions).toMatchObject([{ name: 'P', mark: undefined }]);
+  const tag = '<Annotations><Annotation><Name>cubekeeper</Name><Value>{"from":</Value></Annotation></Annotations>';
+  const { olap } = await shop({ partitions: partition('P', 'P', tag) });
+  expect((await olap.readGroup('R&D', 'Sales')).partitions).toMatchObject([{ name: 'P', tag: undefined }]);
 });
 
 it.each([

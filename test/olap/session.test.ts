@@ -1,6 +1,6 @@
 import { afterEach, describe, expect, it, vi } from 'vitest';
 import { withCancellation } from '../../src/common/cancellation.ts';
-import { textOf } from '../../src/common/xml.ts';
+import { readText } from '../../src/common/xml.ts';
 import { error, executed, fault, type Handler, rowset } from './mock-server.ts';
 import { shop } from './shop.ts';
 
@@ -69,7 +69,7 @@ describe('fencing', () => {
     const { session, calls } = await open((call) => (call.what === 'DISCOVER_SESSIONS' ? lists.shift() : undefined));
     await session.fence('THEIRS');
     expect(lists).toEqual([]);
-    const cancelled = calls.filter((call) => call.what === 'Cancel').map((call) => textOf(call.command, 'SessionID'));
+    const cancelled = calls.filter((call) => call.what === 'Cancel').map((call) => readText(call.command, 'SessionID'));
     expect(cancelled).toEqual(['THEIRS', 'THEIRS', 'THEIRS']);
   });
 

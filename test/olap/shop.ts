@@ -66,7 +66,7 @@ export async function shop({ partitions = TWO_DAYS, edition = 'Enterprise64', ov
 
 export function put(name: string, more: Partial<Put> = {}): Put {
   return {
-    mark: { name, from: 0, to: 10, axis: 'SoldAt', layout: 'day', label: name },
+    tag: { name, from: 0, to: 10, keyId: 'SoldAt', layout: 'day', label: name },
     query: 'SELECT * FROM Orders',
     contents: { rows: 1, checksum: '1', appends: 0, appendedRows: 0 },
     method: 'rebuild',

@@ -1,15 +1,15 @@
 import fc from 'fast-check';
 import { expect, it, onTestFinished } from 'vitest';
 import { stringify } from 'yaml';
-import { installConfig } from '../../src/activities/install.ts';
-import { openServices } from '../../src/activities/services.ts';
+import { installConfig } from '../../src/commands/apply.ts';
+import { checkBatchCopy } from '../../src/commands/doctor/batch-copy.ts';
+import { checkGroup } from '../../src/commands/doctor/group.ts';
 import { parseConfig } from '../../src/config/load.ts';
-import { checkBatchCopy } from '../../src/doctor/batch-copy.ts';
-import { checkGroup } from '../../src/doctor/group.ts';
 import { connectOlap } from '../../src/olap/connect.ts';
 import type { GroupChanges } from '../../src/olap/olap.ts';
-import { nativeQuery, readM } from '../../src/olap/tmsl/m-query.ts';
+import { nativeQuery, readM } from '../../src/olap/tabular/m-query.ts';
 import { type SandboxOptions, startSandbox } from '../../src/sandbox/sandbox.ts';
+import { openServices } from '../../src/services/services.ts';
 import { raw } from '../../src/warehouse/sql.ts';
 import { WAREHOUSES } from '../support/warehouses.ts';
 import { mockServer, rowset } from './mock-server.ts';
@@ -50,7 +50,7 @@ const drop = (name: string, into?: string) => ({ name, into, from: 0, to: 1, rea
 const shared = { dataSources: ['DW'], expressions: new Map([['Db', 'Sql.Database(Host, "dw")']]) };
 
 it('gives back any SQL that it wrapped in M', () => {
-  const pieces = fc.constantFrom(
+  const managed = fc.constantFrom(
     '"',
     '#',
     '(',
@@ -67,7 +67,7 @@ it('gives back any SQL that it wrapped in M', () => {
     ' in ',
   );
   const check = (sql: string) => readM(nativeQuery('#"DW"', sql), shared).query === sql;
-  fc.assert(fc.property(fc.string({ unit: pieces }), check), { seed: 1 });
+  fc.assert(fc.property(fc.string({ unit: managed }), check), { seed: 1 });
 });
 
 it.each([
@@ -122,7 +122,7 @@ it("lets an adopted partition's source stand for our query only until it is edit
   const object = { database: 'Shop', table: TABLE, partition: 'Old' };
   const alter = JSON.stringify({ alter: { object, partition: { name: 'Old', source: query(days('= 2')) } } });
   await sandbox.execute(`<Statement><![CDATA[${alter}]]></Statement>`);
-  expect((await group()).partitions).toMatchObject([{ query: days('= 2'), mark: { name: 'Old' } }]);
+  expect((await group()).partitions).toMatchObject([{ query: days('= 2'), tag: { name: 'Old' } }]);
 });
 
 it('changes the one partition of Standard edition in place', async () => {

@@ -1,9 +1,9 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { compareGroups } from '../../src/activities/compare.ts';
-import { importPartitions } from '../../src/activities/import.ts';
-import type { Services } from '../../src/activities/services.ts';
 import { run as verify } from '../../src/cli/commands/verify.ts';
 import { Output } from '../../src/cli/output.ts';
+import { importPartitions } from '../../src/commands/import.ts';
+import { compareGroups } from '../../src/commands/verify.ts';
+import type { Services } from '../../src/services/services.ts';
 import { DAILY, group, shopSpec, startShop } from '../support/shop.ts';
 
 // Only one process can open a DuckDB file, so the command borrows the test's connections.

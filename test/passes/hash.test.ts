@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { compareGroups } from '../../src/activities/compare.ts';
-import { checkGroup } from '../../src/doctor/group.ts';
+import { checkGroup } from '../../src/commands/doctor/group.ts';
+import { compareGroups } from '../../src/commands/verify.ts';
 import { group, type Sale, shopSpec, startShop, unchecked } from '../support/shop.ts';
 
 const orders = (count: number) => group('Orders', { partitions: { hash: 'amount', count }, verify: false });

@@ -132,7 +132,10 @@ test('lock errors inside answers that began well are retried, and the rows load 
 });
 
 test('when one of three groups fails, the others finish, and the pass fails with the cause among 40 echoes', async () => {
-  const shop = await startShop({ groups: [group('Orders'), group('Margins'), group('Visits')], pace: { retryMs: 2 } });
+  const shop = await startShop({
+    groups: [group('Orders'), group('Margins'), group('Visits')],
+    timeouts: { retryMs: 2 },
+  });
   await shop.stage('2026-03-10');
   await shop.visit('2026-03-10');
   const ole = (text: string) => error(3240165379, `OLE DB-Fehler: OLE DB- oder ODBC-Fehler: ${text}`);
@@ -182,7 +185,7 @@ test('of routine, audit and manual passes that start together, no two write at o
 });
 
 test('a server that is silent for longer than a heartbeat is waited for', async () => {
-  const shop = await loadedShop({ pace: { heartbeatMs: 3000 } });
+  const shop = await loadedShop({ timeouts: { heartbeatMs: 3000 } });
   shop.sandbox.hooks.loadDelayMs = 4500;
   expect(await shop.refresh({ asOf })).toMatchObject({ groups: [{ appended: 1 }] });
   expect(shop.writes).toHaveLength(1);

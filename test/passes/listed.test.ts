@@ -1,9 +1,9 @@
 import { describe, expect, test } from 'vitest';
-import { compareGroups } from '../../src/activities/compare.ts';
-import { importPartitions } from '../../src/activities/import.ts';
-import { previewPass } from '../../src/activities/preview.ts';
-import { textOf } from '../../src/common/xml.ts';
-import { definitionOf } from '../../src/olap/assl/partition.ts';
+import { importPartitions } from '../../src/commands/import.ts';
+import { previewPass } from '../../src/commands/plan.ts';
+import { compareGroups } from '../../src/commands/verify.ts';
+import { readText } from '../../src/common/xml.ts';
+import { definitionOf } from '../../src/olap/multidimensional/partition.ts';
 import { buildModel } from '../../src/sandbox/model-builder.ts';
 import { sql } from '../../src/warehouse/sql.ts';
 import { insertRows } from '../../src/warehouse/tables.ts';
@@ -97,7 +97,7 @@ test('a row states its own settings, by name and in any letter case', async () =
   const { partitions } = await shop.services.olap('Shop').readGroup('Sales', 'Orders');
   expect(partitions[0]!.structure).toMatch(/^Holap\/D 1\//);
   const { xml } = definitionOf(partitions[0]!);
-  expect(textOf(xml, 'EstimatedRows')).toBe('77');
+  expect(readText(xml, 'EstimatedRows')).toBe('77');
 
   await shop.list('Two', { query: of(2), storage_mode: 'Tape' });
   expect((await shop.attempt()).failure?.message).toMatch(/"Two".*storage mode, "Tape"/);

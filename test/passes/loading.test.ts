@@ -102,7 +102,7 @@ test('a group without a date column keeps one partition, and appends to it', asy
 
 test('a backlog beyond the cap brings further passes', async () => {
   const shop = await startShop();
-  shop.services.limits.batchRows = 4;
+  shop.services.limits.sealRows = 4;
   await shop.stage(...Array<string>(10).fill('2026-03-10'));
   expect(await shop.refresh({ asOf })).toMatchObject({ commits: 3, groups: [{ rowsMoved: 10, rowsLoaded: 10 }] });
   await shop.expectEqual('Orders');

@@ -2,14 +2,14 @@ import { setTimeout } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import { expect, onTestFinished, test } from 'vitest';
 import { stringify } from 'yaml';
-import { installConfig } from '../../src/activities/install.ts';
-import { openServices } from '../../src/activities/services.ts';
+import { installConfig } from '../../src/commands/apply.ts';
 import { Failure } from '../../src/common/failure.ts';
 import { parseConfig } from '../../src/config/load.ts';
+import { signalKeeper } from '../../src/contracts/keeper-client.ts';
+import { markStale, readStale } from '../../src/ledger/stale.ts';
 import { buildModel } from '../../src/sandbox/model-builder.ts';
 import { startSandbox } from '../../src/sandbox/sandbox.ts';
-import { markStale, readStale } from '../../src/warehouse/control/stale.ts';
-import { signalKeeper } from '../../src/workflows/keeper-client.ts';
+import { openServices } from '../../src/services/services.ts';
 import { eventually } from '../support/rig.ts';
 import { group, type Shop, shopSpec, startShop, unchecked } from '../support/shop.ts';
 
@@ -18,7 +18,7 @@ const countOf = async (shop: Shop, rows: string) =>
   Number((await shop.query(`SELECT COUNT(*) AS n FROM ${rows}`))[0]!.n);
 
 test('a burst of 10,000 signals is answered to the last, and a pause outlives the runs that it takes', async () => {
-  const shop = await startShop({ pace: { retryMs: 500 } });
+  const shop = await startShop({ timeouts: { retryMs: 500 } });
   await shop.stage('2026-03-10');
   const { runId } = await shop.keeper.describe();
   await shop.keeper.signal('pause');
@@ -54,7 +54,7 @@ test('signals that wait for a new run of the keeper take effect in the order sen
 });
 
 test('the keeper keeps signals while the warehouse is down', async () => {
-  const shop = await startShop({ pace: { recoveryMs: 200 } });
+  const shop = await startShop({ timeouts: { recoveryMs: 200 } });
   await shop.stage('2026-03-10');
   const down = () => Promise.reject(new Failure('Unreachable', 'The warehouse is down.'));
   shop.services.warehouse = { ...shop.warehouse, query: down, run: down, transaction: down };
@@ -77,7 +77,7 @@ test('a terminated keeper comes back by itself, and takes signals', async () => 
 });
 
 test('a worker that is shut down in mid-load hands the pass to the next, without a time-out', async () => {
-  const shop = await startShop({ spec: shopSpec(unchecked), pace: { heartbeatMs: 3000 } });
+  const shop = await startShop({ spec: shopSpec(unchecked), timeouts: { heartbeatMs: 3000 } });
   await shop.stage('2026-03-10');
   await shop.refresh();
   await shop.stage('2026-03-10');
@@ -107,10 +107,10 @@ test('a pass prunes old logs, answered requests, batch copies and the notes of a
     expect(await shop.run(`UPDATE cubekeeper.${table} SET ${column} = '2020-01-01'`)).toBeGreaterThan(0);
   }
   const [inactive] = await shop.query<{ key: string }>('SELECT group_key AS key FROM cubekeeper.stale_range');
-  const [mark] = await readStale(shop.warehouse, inactive!.key);
+  const [tag] = await readStale(shop.warehouse, inactive!.key);
   await markStale(
     shop.warehouse,
-    Array.from({ length: 600 }, (_, n) => ({ ...mark!, batch: `batch_${n}` })),
+    Array.from({ length: 600 }, (_, n) => ({ ...tag!, batch: `batch_${n}` })),
   );
   await shop.stage('2026-03-09', '2026-03-10');
   await shop.refresh();
@@ -133,8 +133,8 @@ test.each([
   ['in mid-pass', 1],
   ['in the second run of a backlog', 2],
 ])('an outage that begins %s and outlasts every retry needs no person', async (_, atWrite) => {
-  const shop = await startShop({ spec: shopSpec(unchecked), pace: { retryMs: 2, recoveryMs: 300 } });
-  shop.services.limits.batchRows = 2;
+  const shop = await startShop({ spec: shopSpec(unchecked), timeouts: { retryMs: 2, recoveryMs: 300 } });
+  shop.services.limits.sealRows = 2;
   await shop.stage('2026-03-09', '2026-03-10', '2026-03-10');
   let writes = 0;
   shop.sandbox.hooks.intercept = ({ write }) => ((writes += Number(write)) >= atWrite ? 'drop-before' : undefined);
@@ -145,7 +145,7 @@ test.each([
 });
 
 test('a reprocess signal outlasts an outage, whether or not its pass had begun', async () => {
-  const shop = await startShop({ pace: { retryMs: 2, recoveryMs: 300 } });
+  const shop = await startShop({ timeouts: { retryMs: 2, recoveryMs: 300 } });
   await shop.stage('2026-03-09');
   await shop.refresh();
   let down = false;

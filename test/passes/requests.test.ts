@@ -10,7 +10,7 @@ import { group, startShop } from '../support/shop.ts';
 import { WAREHOUSES } from '../support/warehouses.ts';
 
 test('50 simultaneous requests get 50 right answers in at most three passes', async () => {
-  const shop = await startShop({ groups: [group('Orders'), group('Visits')], pace: { retryMs: 1000 } });
+  const shop = await startShop({ groups: [group('Orders'), group('Visits')], timeouts: { retryMs: 1000 } });
   await shop.stage('2026-03-10');
   await shop.visit(['2026-03-10', 99]);
   const kinds = [
@@ -68,7 +68,12 @@ for (const warehouse of WAREHOUSES.filter(({ name }) => name === 'SQL Server')) 
     await shop.stage('2026-03-10');
     for (let i = 0; i < 2; i++) {
       expect(await shop.query(call(`@object_name = 'Sales', @id = 'load-1'`))).toEqual([
-        { id: 'load-1', return_code: 0, message: 'Done: 1 row loaded.' },
+        {
+          id: 'load-1',
+          return_code: 0,
+          message:
+            'Done: 1 row loaded. Not refreshed: Sales/Margins (not in the config), Sales/Visits (not in the config).',
+        },
       ]);
     }
     await shop.expectEqual('Orders');
@@ -97,7 +102,7 @@ test('a webhook hears once of an incident and once of its end, even if it was do
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
   onTestFinished(() => void server.close());
-  const shop = await startShop({ groups: [group('Orders'), group('Visits')], pace: { recoveryMs: 200 } });
+  const shop = await startShop({ groups: [group('Orders'), group('Visits')], timeouts: { recoveryMs: 200 } });
   shop.services.config.alerts = { webhook: `http://127.0.0.1:${(server.address() as AddressInfo).port}/hook` };
   await shop.visit(['2026-03-10', 99]);
   for (const input of [{}, { measureGroups: ['Orders'] }, { measureGroups: ['Typo'] }, {}]) await shop.attempt(input);

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { previewPass } from '../../src/activities/preview.ts';
+import { previewPass } from '../../src/commands/plan.ts';
 import { CLASSIC, DAILY, group, label, type Shop, startShop } from '../support/shop.ts';
 
 const days = (month: string, count: number) =>

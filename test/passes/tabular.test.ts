@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { compareGroups } from '../../src/activities/compare.ts';
+import { compareGroups } from '../../src/commands/verify.ts';
 import { readStatus } from '../../src/dashboard/read.ts';
 import { buildBim } from '../../src/sandbox/bim-builder.ts';
 import { CLASSIC, group, shopSpec, startShop } from '../support/shop.ts';

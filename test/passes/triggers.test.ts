@@ -107,7 +107,7 @@ test('pause holds passes and signals until resume', async () => {
 test.each(['cancel', 'terminate'] as const)(
   'a pass that is ended (%s) in mid-load frees the turn, and commits nothing late',
   async (end) => {
-    const shop = await startShop({ spec: shopSpec(unchecked), pace: { heartbeatMs: 3000 } });
+    const shop = await startShop({ spec: shopSpec(unchecked), timeouts: { heartbeatMs: 3000 } });
     await shop.stage('2026-03-10');
     await shop.refresh({ asOf });
     await shop.stage('2026-03-10');
@@ -124,7 +124,7 @@ test.each(['cancel', 'terminate'] as const)(
 );
 
 test('a slow child holds the others for a bounded time, then goes in a later Batch', async () => {
-  const shop = await startShop({ groups: [group('Orders'), group('Visits')], pace: { stragglerMs: 200 } });
+  const shop = await startShop({ groups: [group('Orders'), group('Visits')], timeouts: { stragglerMs: 200 } });
   await shop.stage('2026-03-10');
   await shop.visit('2026-03-10');
   const committed = new Promise<void>((resolve) => (shop.sandbox.hooks.afterCommit = resolve));

@@ -67,7 +67,7 @@ function changeTable(world: World, now: number, { below, chance, pick }: Dice): 
   if (chance(6)) world.stage(tickAt(now + below(pick([3 * HOUR, 50 * DAY]))));
   if (chance(2)) world.stage(UNDATED);
   // An edit, as a comparison or an audit comes upon it: one row goes, and another may come.
-  const settled = world.table.filter((row) => !world.batch.includes(row));
+  const settled = world.table.filter((row) => !world.sealedRows.includes(row));
   if (chance(15) && settled.length > 0) {
     const gone = pick(settled);
     world.table = world.table.filter((row) => row !== gone);
@@ -130,7 +130,7 @@ function fourteenMonths(seed: number, zone: (typeof ZONES)[number], atomic: bool
         assert.equal(cube.length, distinct.size, `a row is counted twice ${where}`);
         assert.deepEqual(ids(loaded.filter((row) => !distinct.has(row))), [], `rows are lost ${where}`);
         loaded = cube.filter((row) => inTable.has(row) && row.tick >= keepFrom);
-        const reloaded = world.server.observe().flatMap((each) => (each.mark ? select(world.table, each.query) : []));
+        const reloaded = world.server.observe().flatMap((each) => (each.tag ? select(world.table, each.query) : []));
         assert.equal(reloaded.length, new Set(reloaded).size, `a reload would count a row twice ${where}`);
       },
     });

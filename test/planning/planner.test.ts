@@ -1,7 +1,6 @@
 import { describe, expect, it, vi } from 'vitest';
-import type { RollingSettings } from '../../src/planning/layout.ts';
-import { singleLayout } from '../../src/planning/layout.ts';
-import { nextChunk, type Unit } from '../../src/planning/plan.ts';
+import { type RollingSettings, singleLayout } from '../../src/planning/layout.ts';
+import { type ChangeSet, nextChunk } from '../../src/planning/plan.ts';
 import { DAY, END, EVERYTHING, point, UNDATED } from '../../src/planning/ranges.ts';
 import { at, World } from './world.ts';
 
@@ -9,17 +8,18 @@ const CLASSIC: RollingSettings = { grain: 'day', recent: { hour: 2 } };
 const NOW = at('2026-03-10T12:30');
 
 /** One line for each unit. */
-function told(units: Unit[]): string[] {
-  return units.map(({ puts, drops }) =>
+function told(changeSets: ChangeSet[]): string[] {
+  return changeSets.map(({ puts, drops }) =>
     [
-      ...puts.map((put) => `${put.method} ${put.mark.name}`),
+      ...puts.map((put) => `${put.method} ${put.tag.name}`),
       ...drops.map((drop) => `${drop.into ? 'from' : 'drop'} ${drop.name}`),
     ]
       .join(', ')
       .replaceAll('Orders ', ''),
   );
 }
-const reasons = (units: Unit[]): string[] => units.flatMap((unit) => unit.puts.map((put) => put.reason));
+const reasons = (changeSets: ChangeSet[]): string[] =>
+  changeSets.flatMap((changeSet) => changeSet.puts.map((put) => put.reason));
 const days = (first: string, count: number): number[] => Array.from({ length: count }, (_, i) => at(first) + i * DAY);
 
 function loaded(settings: RollingSettings, ticks: number[], asOf = NOW): World {
@@ -85,8 +85,8 @@ describe('the classic layout', () => {
 describe('rolling', () => {
   it('swaps the days of a month for the month in one unit', () => {
     const world = loaded({ grain: 'month', recent: { day: 31 } }, days('2026-01-01', 31), at('2026-01-31'));
-    const [unit, ...others] = world.pass(NOW);
-    expect([unit.drops.length, others]).toEqual([31, []]);
+    const [changeSet, ...others] = world.pass(NOW);
+    expect([changeSet.drops.length, others]).toEqual([31, []]);
     expect(world.contents()).toEqual({ 'Orders 2026-01': 31 });
   });
 
@@ -167,13 +167,13 @@ describe('healing', () => {
     world.insert(...days('2026-01-01', 60));
     const sizes: number[] = [];
     world.pass(NOW, {
-      fails: (unit) => unit.puts[0].mark.label === '2026-01-05',
+      fails: (changeSet) => changeSet.puts[0].tag.label === '2026-01-05',
       afterCommit: () => sizes.push(world.server.partitions.size),
     });
     expect(sizes).toEqual([25, 50, 59]);
     world.stage(NOW);
-    const units = world.plan(NOW);
-    expect([told(nextChunk([units])), told(nextChunk([units.slice(1)]))]).toEqual([
+    const changeSets = world.plan(NOW);
+    expect([told(nextChunk([changeSets])), told(nextChunk([changeSets.slice(1)]))]).toEqual([
       ['rebuild 2026-03-10'],
       ['rebuild 2026-01-05'],
     ]);

@@ -5,10 +5,10 @@ import { combine } from '../../src/planning/fingerprint.ts';
 import { countAfter, ensureUsualExpiry, ensureWithinLimit } from '../../src/planning/guards.ts';
 import type { Span } from '../../src/planning/layout.ts';
 import { partitionNamer } from '../../src/planning/names.ts';
-import { establishOwnership, type Piece, type Takeover } from '../../src/planning/ownership.ts';
+import { establishOwnership, type ManagedPartition, type Takeover } from '../../src/planning/ownership.ts';
 import type { LoadRecord, ObservedPartition } from '../../src/planning/plan.ts';
 import { DAY, END } from '../../src/planning/ranges.ts';
-import { sliceOf, type SlicePatterns } from '../../src/planning/slices.ts';
+import { buildSlice, type SlicePatterns } from '../../src/planning/slices.ts';
 import { at, World } from './world.ts';
 
 const NOW = at('2026-03-10T12:30');
@@ -34,7 +34,7 @@ describe('names', () => {
 describe('slices', () => {
   const [day, month] = ['[D].&[{yyyyMMdd}]', '[M].&[{yyyy}]&[{M}]'];
   const sliceAt = (grain: Grain, patterns: SlicePatterns) =>
-    sliceOf(new Calendar('UTC').periodAt(grain, NOW), patterns);
+    buildSlice(new Calendar('UTC').periodAt(grain, NOW), patterns);
 
   it.each<[Grain, SlicePatterns, string | undefined]>([
     ['month', { day, month }, '[M].&[2026]&[3]'],
@@ -52,7 +52,7 @@ describe('slices', () => {
 
   it("follow the database's calendar, not the column's", () => {
     const period = new Calendar('Pacific/Auckland', 'UTC').periodAt('day', at('2026-01-31T12:30'));
-    expect(sliceOf(period, { day })).toBe('[D].&[20260201]');
+    expect(buildSlice(period, { day })).toBe('[D].&[20260201]');
   });
 
   it('cover the whole period of a partition that merges will grow', () => {
@@ -69,7 +69,7 @@ describe('guards', () => {
     world.insert(...Array.from({ length: 31 }, (_, i) => NOW - i * DAY));
     world.pass(NOW);
     world.settings.retention = retention;
-    return () => ensureUsualExpiry(world.server.observe() as Piece[], world.layout(asOf), settingsChanged);
+    return () => ensureUsualExpiry(world.server.observe() as ManagedPartition[], world.layout(asOf), settingsChanged);
   }
 
   it('let time expire partitions, after a short outage too', () => {
@@ -98,7 +98,7 @@ describe('guards', () => {
 
 describe('ownership', () => {
   const layout = new World({ grain: 'day' }).layout(NOW);
-  const mark = { name: 'Ours', from: 0, to: DAY, axis: layout.axis, layout: layout.id, label: 'x' };
+  const tag = { name: 'Ours', from: 0, to: DAY, keyId: layout.keyId, layout: layout.id, label: 'x' };
   const seen = (name: string, more: Partial<ObservedPartition> = {}): ObservedPartition => ({
     id: name,
     name,
@@ -112,25 +112,25 @@ describe('ownership', () => {
 
   it.each([
     ['a table-bound partition', {}],
-    ['a copy of one of ours', { mark }],
+    ['a copy of one of ours', { tag }],
     ['a union that ends like a template', { query: 'SELECT 1 UNION SELECT 2 WHERE 1 = 0' }],
   ])('refuses %s, by name', (_, more) => {
     expect(() => sort([seen('Other', more)])).toThrow('partition "Other" was not made by cubekeeper');
   });
 
   it('sorts the rest by the config, and leaves an empty template be', () => {
-    const partitions = [seen('Ours', { mark }), seen('A', { id: 'a1' }), seen('R'), seen('I')];
+    const partitions = [seen('Ours', { tag }), seen('A', { id: 'a1' }), seen('R'), seen('I')];
     const template = seen('T', { query: 'SELECT * FROM t WHERE 1=0' });
     const takeover = { adopts: [{ name: 'a1', from: 1, to: 2 }], replaces: ['r', 'Ours', 'Gone'], ignores: ['I'] };
     expect(sort([...partitions, template], takeover)).toMatchObject({
-      pieces: [{ name: 'Ours' }, { adopting: true, mark: { name: 'A', from: 1, to: 2, adopted: true } }],
+      managed: [{ name: 'Ours' }, { adopting: true, tag: { name: 'A', from: 1, to: 2, adopted: true } }],
       replaced: [{ name: 'R' }],
       ignored: [{ name: 'I' }, { name: 'T' }],
     });
   });
 
   it('replaces our partitions that were cut along another column', () => {
-    expect(sort([seen('Ours', { mark: { ...mark, axis: 'ShippedAt' } })]).replaced).toHaveLength(1);
+    expect(sort([seen('Ours', { tag: { ...tag, keyId: 'ShippedAt' } })]).replaced).toHaveLength(1);
   });
 
   it('refuses to adopt ranges that overlap', () => {

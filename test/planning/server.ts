@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import type { ObservedPartition, Unit } from '../../src/planning/plan.ts';
+import type { ChangeSet, ObservedPartition } from '../../src/planning/plan.ts';
 import type { Range } from '../../src/planning/ranges.ts';
 
 export interface Row {
@@ -36,20 +36,20 @@ export class Server {
   }
 
   /** In the order of a Batch: deletes, alters, merges, creates, processing. */
-  commit(units: Unit[], table: Row[], batch: Row[]): void {
-    const puts = units.flatMap((unit) => unit.puts);
-    const drops = units.flatMap((unit) => unit.drops);
-    assert.equal(new Set(puts.map((put) => put.mark.name)).size, puts.length, 'a partition is put twice');
-    assert(!drops.some((drop) => puts.some((put) => put.mark.name === drop.name)), 'a partition is put and dropped');
+  commit(changeSets: ChangeSet[], table: Row[], sealedRows: Row[]): void {
+    const puts = changeSets.flatMap((changeSet) => changeSet.puts);
+    const drops = changeSets.flatMap((changeSet) => changeSet.drops);
+    assert.equal(new Set(puts.map((put) => put.tag.name)).size, puts.length, 'a partition is put twice');
+    assert(!drops.some((drop) => puts.some((put) => put.tag.name === drop.name)), 'a partition is put and dropped');
 
     for (const { name, into } of drops) if (!into) this.partitions.delete(name);
-    for (const { mark, query, slice, method } of puts) {
-      const partition = this.partitions.get(mark.name);
+    for (const { tag, query, slice, method } of puts) {
+      const partition = this.partitions.get(tag.name);
       if (method !== 'rebuild') {
         assert(partition?.processed, `${method} on a partition that holds no data`);
         assert.equal(slice, partition.slice, 'a new slice may unprocess a partition');
       }
-      if (partition && method !== 'append') Object.assign(partition, { mark, query, slice });
+      if (partition && method !== 'append') Object.assign(partition, { tag, query, slice });
     }
     for (const { name, into } of drops.filter((drop) => drop.into)) {
       const source = this.partitions.get(name);
@@ -57,15 +57,15 @@ export class Server {
       this.partitions.get(into!)!.rows.push(...source.rows);
       this.partitions.delete(name);
     }
-    for (const { mark, query, slice } of puts.filter((put) => !this.partitions.has(put.mark.name))) {
-      this.deploy(mark.name, mark);
-      Object.assign(this.partitions.get(mark.name)!, { mark, query, slice });
+    for (const { tag, query, slice } of puts.filter((put) => !this.partitions.has(put.tag.name))) {
+      this.deploy(tag.name, tag);
+      Object.assign(this.partitions.get(tag.name)!, { tag, query, slice });
       this.peak = Math.max(this.peak, this.partitions.size);
     }
-    for (const { mark, method, added } of puts) {
-      const partition = this.partitions.get(mark.name)!;
+    for (const { tag, method, added } of puts) {
+      const partition = this.partitions.get(tag.name)!;
       if (method === 'rebuild') partition.rows = select(table, partition.query);
-      if (added) partition.rows.push(...select(batch, added.query));
+      if (added) partition.rows.push(...select(sealedRows, added.query));
       Object.assign(partition, { processed: true, stamp: String(++this.clock) });
     }
     assert(this.partitions.size > 0, 'the group is left without a partition');

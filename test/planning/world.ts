@@ -1,14 +1,20 @@
 // A table, a server and a ledger in memory, and the pass that drives the planner over them.
 import { groupBy } from '../../src/common/collections.ts';
 import { Calendar } from '../../src/planning/calendar.ts';
-import { type Cell, combine } from '../../src/planning/fingerprint.ts';
+import { diffPartitions } from '../../src/planning/diff.ts';
+import { combine, type PeriodFingerprint } from '../../src/planning/fingerprint.ts';
 import { type Layout, rollingLayout, type RollingSettings } from '../../src/planning/layout.ts';
-import { outline } from '../../src/planning/outline.ts';
 import { establishOwnership, type Takeover } from '../../src/planning/ownership.ts';
-import { type LoadRecord, nextChunk, type StaleRange, type Unit, withoutShortcuts } from '../../src/planning/plan.ts';
-import { planUnits } from '../../src/planning/planner.ts';
+import {
+  type ChangeSet,
+  type LoadRecord,
+  nextChunk,
+  type StaleRange,
+  withoutShortcuts,
+} from '../../src/planning/plan.ts';
+import { planChangeSets } from '../../src/planning/planner.ts';
 import { contains, DAY, floorTo, point, QUARTER_HOUR, type Range, UNDATED } from '../../src/planning/ranges.ts';
-import { sliceOf, type SlicePatterns } from '../../src/planning/slices.ts';
+import { buildSlice, type SlicePatterns } from '../../src/planning/slices.ts';
 import { queryFor, type Row, Server } from './server.ts';
 
 /** `2026-03-01` or `2026-03-01T10:30`, as a tick or as an instant in UTC. */
@@ -17,14 +23,14 @@ export const at = (text: string): number => Date.parse(text.includes('T') ? `${t
 export interface PassOptions {
   shortcuts?: boolean;
   /** The units that the server refuses. */
-  fails?: (unit: Unit) => boolean;
+  fails?: (changeSet: ChangeSet) => boolean;
   afterCommit?: () => void;
 }
 
 export class World {
   table: Row[] = [];
   /** In the table since this pass's seal. */
-  batch: Row[] = [];
+  sealedRows: Row[] = [];
   server = new Server();
   records = new Map<string, LoadRecord>();
   stale: StaleRange[] = [];
@@ -46,46 +52,46 @@ export class World {
   }
 
   stage(...ticks: number[]): void {
-    this.batch.push(...this.insert(...ticks));
+    this.sealedRows.push(...this.insert(...ticks));
   }
 
   layout(asOf: number): Layout {
     return rollingLayout('SoldAt', this.settings, this.calendar, asOf);
   }
 
-  plan(asOf: number, layout = this.layout(asOf)): Unit[] {
-    const situation = {
+  plan(asOf: number, layout = this.layout(asOf)): ChangeSet[] {
+    const input = {
       ...establishOwnership(this.server.observe(), layout, this.takeover),
       layout,
       records: [...this.records.values()],
       stale: this.stale,
-      batch: cellsOf(this.batch, () => true),
+      sealedRows: cellsOf(this.sealedRows, () => true),
       queryFor,
-      sliceFor: (slot) => sliceOf(slot.period, this.slices),
+      sliceFor: (slot) => buildSlice(slot.period, this.slices),
     };
-    const shape = outline(situation);
-    const bounds = situation.pieces.flatMap(({ mark }) => [mark.from, mark.to]).filter((tick) => tick % DAY !== 0);
+    const diff = diffPartitions(input);
+    const bounds = input.managed.flatMap(({ tag }) => [tag.from, tag.to]).filter((tick) => tick % DAY !== 0);
     const cutDays = new Set(bounds.map((tick) => floorTo(tick, DAY)));
-    const cells = cellsOf(
-      this.table.filter((row) => shape.survey.touches(point(row.tick))),
-      (day) => cutDays.has(day) || !contains(shape.slotAt(day), { from: day, to: day + DAY }),
+    const periods = cellsOf(
+      this.table.filter((row) => diff.survey.touches(point(row.tick))),
+      (day) => cutDays.has(day) || !contains(diff.slotAt(day), { from: day, to: day + DAY }),
     );
-    const input = { ...situation, cells, prefix: 'Orders', batchQueryFor: queryFor, canMerge: true };
-    return planUnits({ ...input, atomic: this.atomic }, shape);
+    const surveyed = { ...input, periods, prefix: 'Orders', sealedQueryFor: queryFor, canMerge: true };
+    return planChangeSets({ ...surveyed, atomic: this.atomic }, diff);
   }
 
   /** Plans, and commits chunk by chunk. Gives the plan. */
-  pass(asOf: number, { shortcuts = true, fails, afterCommit }: PassOptions = {}): Unit[] {
+  pass(asOf: number, { shortcuts = true, fails, afterCommit }: PassOptions = {}): ChangeSet[] {
     const planned = this.plan(asOf);
-    const failed = planned.filter((unit) => fails?.(unit));
-    let queue = planned.filter((unit) => !failed.includes(unit));
+    const failed = planned.filter((changeSet) => fails?.(changeSet));
+    let queue = planned.filter((changeSet) => !failed.includes(changeSet));
     while (queue.length > 0) {
       const chunk = nextChunk([queue]);
-      this.commit(shortcuts ? chunk : chunk.map((unit) => withoutShortcuts(unit, 'in doubt')));
+      this.commit(shortcuts ? chunk : chunk.map((changeSet) => withoutShortcuts(changeSet, 'in doubt')));
       afterCommit?.();
-      queue = queue.filter((unit) => !chunk.includes(unit));
+      queue = queue.filter((changeSet) => !chunk.includes(changeSet));
     }
-    this.batch = [];
+    this.sealedRows = [];
     this.stale = failed.flatMap(rangesOf).map(({ from, to }) => ({ from, to, reason: 'it failed', failed: true }));
     return planned;
   }
@@ -96,22 +102,22 @@ export class World {
     return Object.fromEntries(sorted.map((each) => [each.name, each.rows.length]));
   }
 
-  private commit(units: Unit[]): void {
-    this.server.commit(units, this.table, this.batch);
-    for (const { name } of units.flatMap((unit) => unit.drops)) this.records.delete(name);
-    for (const { mark, contents } of units.flatMap((unit) => unit.puts)) {
-      const { name, from, to } = mark;
+  private commit(changeSets: ChangeSet[]): void {
+    this.server.commit(changeSets, this.table, this.sealedRows);
+    for (const { name } of changeSets.flatMap((changeSet) => changeSet.drops)) this.records.delete(name);
+    for (const { tag, contents } of changeSets.flatMap((changeSet) => changeSet.puts)) {
+      const { name, from, to } = tag;
       this.records.set(name, { ...contents, name, from, to, stamp: this.server.partitions.get(name)!.stamp });
     }
   }
 }
 
-const rangesOf = (unit: Unit): Range[] => [...unit.puts.map((put) => put.mark), ...unit.drops];
+const rangesOf = (changeSet: ChangeSet): Range[] => [...changeSet.puts.map((put) => put.tag), ...changeSet.drops];
 
 export const fingerprintOf = (rows: Row[]) => combine(rows.map(({ id }) => ({ rows: 1, checksum: String(id ** 3) })));
 
 /** By day, or by quarter-hour where a boundary cuts the day. */
-function cellsOf(rows: Row[], isCut: (day: number) => boolean): Cell[] {
+function cellsOf(rows: Row[], isCut: (day: number) => boolean): PeriodFingerprint[] {
   const cellOf = ({ tick }: Row): number =>
     tick === UNDATED ? tick : floorTo(tick, isCut(floorTo(tick, DAY)) ? QUARTER_HOUR : DAY);
   const sorted = rows.toSorted((a, b) => a.tick - b.tick);

@@ -42,7 +42,7 @@ test("another dimension's failure fails its own groups and requests, and no othe
 
 test('a group that is made inactive in mid-request fails that request', async () => {
   const shop = await startShop();
-  shop.services.limits.batchRows = 1;
+  shop.services.limits.sealRows = 1;
   await shop.stage('2026-03-09', '2026-03-10');
   shop.onNextWrite(() => shop.run('UPDATE cubekeeper.measure_group SET is_active = false'));
   expect(await shop.request(ORDERS)).toEqual({ returnCode: 2, message: expect.stringContaining('inactive') });
@@ -94,7 +94,7 @@ test.each(WAREHOUSES.filter(({ name }) => name === 'PostgreSQL'))(
   async (warehouse) => {
     const shop = await startShop({ warehouse });
     await shop.stage(['2026-03-10', 1], ['2026-03-10', 2]);
-    let answer;
+    let answer: Promise<unknown> | undefined;
     await shop.warehouse.transaction(async (tx) => {
       await tx.run(raw('UPDATE stage.orders SET amount = 1 WHERE product_key = 2'));
       answer = shop.request(ORDERS);
@@ -154,7 +154,7 @@ test.skipIf(TABULAR)('pausing a database that no worker knows fails', async () =
 });
 
 test("after a pass is terminated, the keeper's next one loads the rows that it had moved", async () => {
-  const shop = await startShop({ pace: { heartbeatMs: 3000 } });
+  const shop = await startShop({ timeouts: { heartbeatMs: 3000 } });
   await shop.stage('2026-03-10');
   const [pass] = await stalled(shop, () => shop.start());
   await (await pass!).terminate();

@@ -1,13 +1,13 @@
 // Nothing is destroyed unasked.
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { compareGroups } from '../../src/activities/compare.ts';
-import { installConfig } from '../../src/activities/install.ts';
-import { previewPass } from '../../src/activities/preview.ts';
-import { openServices } from '../../src/activities/services.ts';
+import { installConfig } from '../../src/commands/apply.ts';
+import { previewPass } from '../../src/commands/plan.ts';
+import { compareGroups } from '../../src/commands/verify.ts';
 import { parseConfig } from '../../src/config/load.ts';
 import { buildBim } from '../../src/sandbox/bim-builder.ts';
 import { buildModel } from '../../src/sandbox/model-builder.ts';
 import { startSandbox } from '../../src/sandbox/sandbox.ts';
+import { openServices } from '../../src/services/services.ts';
 import { group, type Shop, shopSpec, startShop, TABULAR } from '../support/shop.ts';
 
 const asOf = '2026-03-10T12:00';

@@ -1,6 +1,6 @@
 // Exit 0 and `ok` are earned: what ordinary warehouse life does to a table is found, and repaired or reported.
 import { describe, expect, test } from 'vitest';
-import { compareGroups } from '../../src/activities/compare.ts';
+import { compareGroups } from '../../src/commands/verify.ts';
 import { buildModel } from '../../src/sandbox/model-builder.ts';
 import { DAILY, group, isCommit, type Shop, shopSpec, startShop, TABULAR, unchecked } from '../support/shop.ts';
 
@@ -83,7 +83,9 @@ test('ETL that never pauses costs no reload of settled periods, and the status s
   const shop = await startShop({ groups: RECENT });
   await shop.fill('dw.visits', 10, 20);
   let sign = 1;
-  shop.sandbox.hooks.intercept = async () => void (await shop.visit(['2026-03-10', 1, (sign *= -1) * 500]));
+  shop.sandbox.hooks.intercept = async () => {
+    await shop.visit(['2026-03-10', 1, (sign *= -1) * 500]);
+  };
   expect((await shop.refresh({ asOf })).groups).toMatchObject([{ rebuilt: 10 }]);
   expect((await shop.refresh({ asOf })).groups).toMatchObject([{ rebuilt: 1 }]);
   expect(await shop.status()).toMatchObject([

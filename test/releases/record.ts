@@ -2,10 +2,10 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { historyToJSON } from '@temporalio/common/proto-utils';
 import { expect, inject, test } from 'vitest';
-import { moveToHistory } from '../../src/activities/groups.ts';
-import { beginPass } from '../../src/activities/passes.ts';
 import { Cubekeeper } from '../../src/client.ts';
-import type { GroupTask } from '../../src/workflows/messages.ts';
+import type { GroupTask } from '../../src/contracts/passes.ts';
+import { beginPass } from '../../src/refresh/begin.ts';
+import { moveToHistory } from '../../src/refresh/plan.ts';
 import { eventually } from '../support/rig.ts';
 import { type Shop, startShop, TABULAR } from '../support/shop.ts';
 import { AS_OF, dumpTables, frozenShop, type Installation } from './installation.ts';
@@ -62,7 +62,7 @@ test.runIf(!TABULAR)('failing', async () => {
 
 test.runIf(!TABULAR)('backlog', async () => {
   const shop = await startShop();
-  shop.services.limits.batchRows = 2;
+  shop.services.limits.sealRows = 2;
   await shop.stage('2026-03-09', '2026-03-10', '2026-03-10');
   await shop.refresh({ asOf });
   await save('backlog', shop, 5);

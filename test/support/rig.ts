@@ -5,22 +5,22 @@ import type { ApplicationFailure } from '@temporalio/common';
 import { DefaultLogger, NativeConnection, Runtime } from '@temporalio/worker';
 import { inject, onTestFinished, vi } from 'vitest';
 import { stringify } from 'yaml';
-import { installConfig } from '../../src/activities/install.ts';
-import { fileRequest, readAnswer } from '../../src/activities/requests.ts';
-import { openServices, type Services } from '../../src/activities/services.ts';
+import { installConfig } from '../../src/commands/apply.ts';
 import { parseConfig } from '../../src/config/load.ts';
-import { type SandboxOptions, startSandbox } from '../../src/sandbox/sandbox.ts';
-import type { Warehouse } from '../../src/warehouse/db.ts';
-import { raw } from '../../src/warehouse/sql.ts';
-import { createWorker } from '../../src/worker.ts';
 import {
   keeperId,
-  type Pace,
   type PassInput,
   type PassResult,
   type Problem,
   type ProcessRequest,
-} from '../../src/workflows/messages.ts';
+  type Timeouts,
+} from '../../src/contracts/passes.ts';
+import { fileRequest, readAnswer } from '../../src/requests/take-up.ts';
+import { type SandboxOptions, startSandbox } from '../../src/sandbox/sandbox.ts';
+import { openServices, type Services } from '../../src/services/services.ts';
+import type { Warehouse } from '../../src/warehouse/db.ts';
+import { raw } from '../../src/warehouse/sql.ts';
+import { createWorker } from '../../src/worker.ts';
 import { recordCommand } from '../olap/record.ts';
 import { WAREHOUSES } from './warehouses.ts';
 
@@ -34,7 +34,7 @@ Runtime.install({
 const describe = (value: unknown) =>
   typeof value === 'bigint' ? String(value) : value instanceof Error ? value.stack : value;
 
-export const TEST_PACE: Partial<Pace> = { retryMs: 25, recoveryMs: 3_600_000 };
+export const TEST_TIMEOUTS: Partial<Timeouts> = { retryMs: 25, recoveryMs: 3_600_000 };
 export const eventually = <T>(check: () => T | Promise<T>) => vi.waitFor(check, { timeout: 90_000, interval: 25 });
 
 export interface RigOptions extends Omit<SandboxOptions, 'warehouse'> {
@@ -45,7 +45,7 @@ export interface RigOptions extends Omit<SandboxOptions, 'warehouse'> {
   /** More keys of the database's entry in the config. */
   settings?: object;
   warehouse?: (typeof WAREHOUSES)[number];
-  pace?: Partial<Pace>;
+  timeouts?: Partial<Timeouts>;
   /** The address of another Temporal server than the usual one. */
   temporal?: string;
   /** Stands between the worker and the warehouse. */
@@ -90,7 +90,7 @@ export async function startRig(options: RigOptions) {
       client,
       taskQueue,
       graceMs: 0,
-      pace: { ...TEST_PACE, ...options.pace },
+      timeouts: { ...TEST_TIMEOUTS, ...options.timeouts },
     });
     const running = worker.run();
     const stop = () => (worker.shutdown(), running);

@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest';
 import { combine } from '../../src/planning/fingerprint.ts';
 import { END, EVERYTHING } from '../../src/planning/ranges.ts';
-import { fingerprintOf } from '../../src/warehouse/fingerprints.ts';
+import { fingerprintSources } from '../../src/warehouse/fingerprints.ts';
 import { openSource, type Source } from '../../src/warehouse/source.ts';
 import { onEveryWarehouse, refusal, rolling, single } from './fixture.ts';
 
@@ -119,7 +119,7 @@ onEveryWarehouse('checksums', (f) => {
       query: `SELECT [id], [label] AS [Full Label] FROM [${name}] WHERE label <> '[b]'`,
       columns: ['Full Label'],
     };
-    const both = async () => [await fingerprintOf(f.db, [table]), await fingerprintOf(f.db, [query])];
+    const both = async () => [await fingerprintSources(f.db, [table]), await fingerprintSources(f.db, [query])];
     const before = await both();
     await f.run(`UPDATE ${name} SET unused = 2`);
     expect(await both()).toEqual(before);
@@ -136,13 +136,13 @@ onEveryWarehouse('checksums', (f) => {
       { table: { name }, columns: ['gone'] },
       { query: 'SELECT [id] FROM [gone]', columns: ['id'] },
     ]) {
-      expect(await fingerprintOf(f.db, [{ table: { name }, columns: ['id'] }, unreadable])).toBeUndefined();
+      expect(await fingerprintSources(f.db, [{ table: { name }, columns: ['id'] }, unreadable])).toBeUndefined();
     }
   });
 
   it('of a dimension fail, rather than become unknown, while the warehouse is down', async () => {
     const down = () => Promise.reject(Object.assign(new Error('connection reset'), { code: 'ECONNRESET' }));
     const sources = [{ query: 'SELECT 1 AS id', columns: ['id'] }];
-    await expect(fingerprintOf({ ...f.db, query: down }, sources)).rejects.toThrow('connection reset');
+    await expect(fingerprintSources({ ...f.db, query: down }, sources)).rejects.toThrow('connection reset');
   });
 });

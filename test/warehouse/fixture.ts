@@ -2,7 +2,7 @@ import { afterAll, beforeAll, describe, expect } from 'vitest';
 import type { GroupSettings, RollingPartitions } from '../../src/config/settings.ts';
 import type { Db, Warehouse } from '../../src/warehouse/db.ts';
 import { OWN_SCHEMA } from '../../src/warehouse/dialect.ts';
-import { moveBatch } from '../../src/warehouse/move.ts';
+import { moveRows } from '../../src/warehouse/move.ts';
 import type { Source } from '../../src/warehouse/source.ts';
 import { raw } from '../../src/warehouse/sql.ts';
 import { WAREHOUSES } from '../support/warehouses.ts';
@@ -59,7 +59,7 @@ class Fixture {
 
   move({ staging, table }: Source, cap = 1000) {
     const copyName = `copy${++this.names}`;
-    return this.db.transaction((tx) => moveBatch(tx, { staging: staging!, history: table, copyName, cap }));
+    return this.db.transaction((tx) => moveRows(tx, { staging: staging!, history: table, copyName, cap }));
   }
 }
 

@@ -33,7 +33,7 @@ onEveryWarehouse('hash buckets', (f) => {
         f.db,
         hashed(table, column, { query: 'SELECT id FROM {{table}} WHERE {{filter}}' }),
       );
-      const { slotAt } = hashLayout(source.axis, COUNT);
+      const { slotAt } = hashLayout(source.keyId, COUNT);
       const buckets: number[][] = [];
       for (let i = 0; i < COUNT; i++) buckets.push(await f.numbers(source.queryFor(slotAt(i))));
       const sizes = buckets.map((bucket) => bucket.length);

@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest';
 import type { Db } from '../../src/warehouse/db.ts';
 import { ensureMovable } from '../../src/warehouse/movable.ts';
-import { moveBatch } from '../../src/warehouse/move.ts';
+import { moveRows } from '../../src/warehouse/move.ts';
 import { raw, Sql } from '../../src/warehouse/sql.ts';
 import { resolveTable } from '../../src/warehouse/tables.ts';
 import { parseViewSources } from '../../src/warehouse/view-sources.ts';
@@ -31,7 +31,7 @@ onEveryWarehouse('what else a move could change', (f) => {
     const tables = { staging: await resolveTable(f.db, staging), history: await resolveTable(f.db, history) };
     const check = (wrap = plain) => ensureMovable(wrap(f.db), tables.staging, tables.history);
     const move = (wrap = plain) =>
-      f.db.transaction((tx) => moveBatch(wrap(tx), { ...tables, copyName: `${history}_copy`, cap: 9 }));
+      f.db.transaction((tx) => moveRows(wrap(tx), { ...tables, copyName: `${history}_copy`, cap: 9 }));
     async function expectRefusal(message: string, others: string[] = [], wrap = plain) {
       const read = () =>
         Promise.all([staging, history, ...others].map((each) => f.db.query(raw(`SELECT * FROM ${each} ORDER BY 1`))));

@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
 import type { Db } from '../../src/warehouse/db.ts';
-import { moveBatch } from '../../src/warehouse/move.ts';
+import { moveRows } from '../../src/warehouse/move.ts';
 import { raw } from '../../src/warehouse/sql.ts';
 import { countStaged } from '../../src/warehouse/staging.ts';
 import { resolveTable } from '../../src/warehouse/tables.ts';
@@ -12,7 +12,7 @@ onEveryWarehouse('rows left in staging', (f) => {
   async function staged(...rows: string[]) {
     const [history, staging] = [await f.table('id int'), await f.table('id int PRIMARY KEY', ...rows)];
     const tables = { staging: await resolveTable(f.db, staging), history: await resolveTable(f.db, history) };
-    const moveIn = (tx: Db, cap = 9) => moveBatch(tx, { ...tables, copyName: `${staging}_${Math.random()}`, cap });
+    const moveIn = (tx: Db, cap = 9) => moveRows(tx, { ...tables, copyName: `${staging}_${Math.random()}`, cap });
     const move = (cap?: number) => f.db.transaction((tx) => moveIn(tx, cap));
     return { history, staging, move, moveIn, count: () => countStaged(f.db, tables.staging) };
   }

@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
 import type { Db } from '../../src/warehouse/db.ts';
-import { moveBatch } from '../../src/warehouse/move.ts';
+import { moveRows } from '../../src/warehouse/move.ts';
 import { raw, type Sql } from '../../src/warehouse/sql.ts';
 import { resolveTable } from '../../src/warehouse/tables.ts';
 import { onEveryWarehouse, refusal } from './fixture.ts';
@@ -18,7 +18,7 @@ onEveryWarehouse('values whose type differs in history', (f) => {
     for (const [id, value] of values.entries()) await f.insert(staging, `${id}, ${value}`);
     const tables = { staging: await resolveTable(f.db, staging), history: await resolveTable(f.db, history) };
     const move = (wrap = (db: Db) => db) =>
-      f.db.transaction((tx) => moveBatch(wrap(tx), { ...tables, copyName: `${history}_copy`, cap: 9 }));
+      f.db.transaction((tx) => moveRows(wrap(tx), { ...tables, copyName: `${history}_copy`, cap: 9 }));
     return { staging, history, move };
   }
 

@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest';
 import { combine } from '../../src/planning/fingerprint.ts';
 import { END, EVERYTHING, point, UNDATED } from '../../src/planning/ranges.ts';
-import { dropCopy, moveBatch, rangesTouched } from '../../src/warehouse/move.ts';
+import { dropCopy, moveRows, rangesTouched } from '../../src/warehouse/move.ts';
 import { openSource } from '../../src/warehouse/source.ts';
 import { raw } from '../../src/warehouse/sql.ts';
 import { findTable } from '../../src/warehouse/tables.ts';
@@ -30,11 +30,11 @@ onEveryWarehouse('the move', (f) => {
     const { staging, source } = await staged([]);
     const move = { staging: source.staging!, history: source.table, copyName: `it's a "copy"`, cap: 9 };
     const copy = () => findTable(f.db, `cubekeeper.${f.db.dialect.quote(move.copyName)}`);
-    expect(await f.db.transaction((tx) => moveBatch(tx, move))).toEqual({ rows: 0, faithful: true, partial: false });
+    expect(await f.db.transaction((tx) => moveRows(tx, move))).toEqual({ rows: 0, faithful: true, partial: false });
     expect(await copy()).toBeUndefined();
     await dropCopy(f.db, move.copyName);
     await f.insert(staging, ...rows(1));
-    await f.db.transaction((tx) => moveBatch(tx, move));
+    await f.db.transaction((tx) => moveRows(tx, move));
     expect(await copy()).toBeDefined();
     await dropCopy(f.db, move.copyName);
     expect(await copy()).toBeUndefined();
@@ -43,7 +43,7 @@ onEveryWarehouse('the move', (f) => {
   it('is undone with the transaction', async () => {
     const { history, staging, source } = await staged(rows(1, 2));
     const failing = f.db.transaction(async (tx) => {
-      await moveBatch(tx, { staging: source.staging!, history: source.table, copyName: 'undone', cap: 9 });
+      await moveRows(tx, { staging: source.staging!, history: source.table, copyName: 'undone', cap: 9 });
       throw new Error('lost the epoch');
     });
     await expect(failing).rejects.toThrow('lost the epoch');
@@ -93,7 +93,7 @@ onEveryWarehouse('the move', (f) => {
     const { copy } = await f.move(source);
     const added = await source.survey([EVERYTHING], -END, copy);
     expect(combine([...before, ...added])).toEqual(combine(await source.survey([EVERYTHING], END)));
-    expect(await f.numbers(source.batchQueryFor(copy!, between('2026-01-01', '2026-01-03')))).toEqual([1]);
+    expect(await f.numbers(source.sealedQueryFor(copy!, between('2026-01-01', '2026-01-03')))).toEqual([1]);
   });
 
   it('moves every row once while writers keep inserting', async () => {
@@ -124,7 +124,7 @@ onEveryWarehouse('the move', (f) => {
       columns,
     );
     await f.db.transaction(async (tx) => {
-      const { copy } = await moveBatch(tx, { staging: source.staging!, history: source.table, copyName: 'd', cap: 9 });
+      const { copy } = await moveRows(tx, { staging: source.staging!, history: source.table, copyName: 'd', cap: 9 });
       const touched = (layout: object) => rangesTouched(tx, copy!, rolling(history, {}, layout));
       for (const wrong of [{ by: 'gone' }, { by: 'note' }, { key: 'yyyymm' }]) {
         expect(await touched(wrong)).toEqual([EVERYTHING]);

@@ -30,7 +30,7 @@ onEveryWarehouse('partition queries', (f) => {
     const source = await openSource(f.db, rolling(table, { staging, query }));
     const [cells, ids] = [await source.survey(DAYS, END), await f.numbers(source.queryFor(DAYS[0]!))];
     const { copy } = await f.move(source);
-    const added = await f.numbers(source.batchQueryFor(copy!, DAYS[0]!));
+    const added = await f.numbers(source.sealedQueryFor(copy!, DAYS[0]!));
 
     expect([source.appendable, cells[0]!.rows]).toEqual([true, ids.length]);
     expect(await f.numbers(source.queryFor(DAYS[0]!))).toEqual([...ids, ...added].sort((a, b) => a - b));

@@ -1,11 +1,11 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { type Bar, percent, rowsText } from '../../advice/advice.ts';
-import { advise, ENGINES, type Question, type Report } from '../../advice/advise.ts';
+import { type Bar, percent, rowsText } from '../../commands/advise/advice.ts';
+import { advise, ENGINES, type Question, type Report } from '../../commands/advise/advise.ts';
 import { chunks, sum } from '../../common/collections.ts';
 import { count } from '../../common/text.ts';
 import { loadConfig } from '../../config/load.ts';
-import { STANDARD_PARTITION_LIMIT as MULTIDIMENSIONAL_LIMIT } from '../../olap/assl/model.ts';
-import { STANDARD_PARTITION_LIMIT as TABULAR_LIMIT } from '../../olap/tmsl/model.ts';
+import { STANDARD_PARTITION_LIMIT as MULTIDIMENSIONAL_LIMIT } from '../../olap/multidimensional/model.ts';
+import { STANDARD_PARTITION_LIMIT as TABULAR_LIMIT } from '../../olap/tabular/model.ts';
 import { openWarehouse } from '../../warehouse/open.ts';
 import type { GlobalOptions } from '../command.ts';
 import { columns, type Output } from '../output.ts';

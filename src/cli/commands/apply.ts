@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { installConfig } from '../../activities/install.ts';
+import { installConfig } from '../../commands/apply.ts';
 import { loadConfig } from '../../config/load.ts';
 import type { GlobalOptions } from '../command.ts';
 import { columns, type Output } from '../output.ts';

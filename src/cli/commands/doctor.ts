@@ -1,11 +1,11 @@
+import { type Check, passed, Report, warning } from '../../commands/doctor/report.ts';
+import { checkServers } from '../../commands/doctor/servers.ts';
 import { groupBy } from '../../common/collections.ts';
 import { Failure } from '../../common/failure.ts';
 import { redact } from '../../common/secrets.ts';
 import { count } from '../../common/text.ts';
 import { loadConfig } from '../../config/load.ts';
 import type { Config } from '../../config/settings.ts';
-import { type Check, passed, Report, warning } from '../../doctor/report.ts';
-import { checkServers } from '../../doctor/servers.ts';
 import type { GlobalOptions } from '../command.ts';
 import { columns, type Output } from '../output.ts';
 import { withTemporal } from '../temporal.ts';

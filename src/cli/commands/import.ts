@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { importPartitions } from '../../activities/import.ts';
+import { importPartitions } from '../../commands/import.ts';
 import { count } from '../../common/text.ts';
 import { loadConfig } from '../../config/load.ts';
 import { columns, type Output } from '../output.ts';

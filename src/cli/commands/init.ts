@@ -1,13 +1,13 @@
 import { existsSync, writeFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { type Command, Option } from 'commander';
+import { draftConfig, PASSWORD_VARIABLE } from '../../commands/init/draft.ts';
+import { type Proposal, proposeAll } from '../../commands/init/proposal.ts';
 import { classify } from '../../common/classify.ts';
 import { badInput } from '../../common/failure.ts';
 import { count, findNamed, groupLabel, list } from '../../common/text.ts';
 import { defaultAuth, entraProblems } from '../../config/cloud.ts';
 import { AUTHS, type ServerConfig } from '../../config/settings.ts';
-import { draftConfig, PASSWORD_VARIABLE } from '../../init/draft.ts';
-import { type Proposal, proposeAll } from '../../init/proposal.ts';
 import { connectOlap, databaseNames } from '../../olap/connect.ts';
 import { readModelFile } from '../../olap/model-file.ts';
 import type { Model } from '../../olap/olap.ts';
@@ -38,7 +38,7 @@ export function define(command: Command): void {
 export async function run(options: Options, output: Output): Promise<void> {
   const file = options.config;
   if (existsSync(file)) throw badInput(`${file} exists, and init never overwrites. Name another with --config.`);
-  const server = options.model === undefined ? serverOf(options) : undefined;
+  const server = options.model === undefined ? buildServerConfig(options) : undefined;
   const model = server ? await readServer(server, options.database) : readModelFile(options.model!);
   if (!server && options.database !== undefined && !findNamed([model], options.database)) {
     throw badInput(`${options.model} defines "${model.name}", and not "${options.database}". Leave --database out.`);
@@ -64,7 +64,7 @@ export async function run(options: Options, output: Output): Promise<void> {
   ]);
 }
 
-function serverOf({ server: url, user, auth: chosen, tenant, spn, ca }: Options): ServerConfig {
+function buildServerConfig({ server: url, user, auth: chosen, tenant, spn, ca }: Options): ServerConfig {
   if (!url) throw badInput('Name a server with --server URL, or a model file with --model FILE.');
   const auth = chosen ?? defaultAuth({ url, user });
   const password = user && process.env[PASSWORD_VARIABLE];

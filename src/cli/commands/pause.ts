@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
-import { databasesFor } from '../../activities/selection.ts';
 import { list } from '../../common/text.ts';
 import { loadConfig } from '../../config/load.ts';
-import { setPaused } from '../../workflows/keeper-client.ts';
+import { setPaused } from '../../contracts/keeper-client.ts';
+import { databasesFor } from '../../services/selection.ts';
 import type { CommandModule, GlobalOptions } from '../command.ts';
 import type { Output } from '../output.ts';
 import { withTemporal } from '../temporal.ts';

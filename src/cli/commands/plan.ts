@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { type DatabasePreview, previewPass } from '../../activities/preview.ts';
+import { type DatabasePreview, previewPass } from '../../commands/plan.ts';
 import { count } from '../../common/text.ts';
 import { loadConfig } from '../../config/load.ts';
 import { columns, type Output } from '../output.ts';

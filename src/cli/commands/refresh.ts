@@ -1,10 +1,10 @@
 import type { WorkflowHandle } from '@temporalio/client';
 import type { Command } from 'commander';
 import { loadConfig } from '../../config/load.ts';
-import type { Progress } from '../../workflows/messages.ts';
+import type { Progress } from '../../contracts/passes.ts';
 import type { Output } from '../output.ts';
 import { addPassOptions, passInput, type PassOptions } from '../pass-options.ts';
-import { describeDatabase, outcomeOf, startPass } from '../passes.ts';
+import { awaitOutcome, describeDatabase, startPass } from '../passes.ts';
 import { pause } from '../signals.ts';
 import { withTemporal } from '../temporal.ts';
 import { addTimeout, ensureWorker, waitFor, type WaitOptions } from '../waiting.ts';
@@ -22,7 +22,7 @@ export async function run(options: PassOptions & WaitOptions, output: Output): P
     const { workflowId } = handle;
     const { databases, problem } = await waitFor(temporal, `Pass ${workflowId}`, options, (over) => {
       if (output.interactive) void showProgress(handle, output, over);
-      return outcomeOf(handle);
+      return awaitOutcome(handle);
     });
     output.result({ workflowId, databases }, databases.flatMap(describeDatabase), problem);
   });

@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
-import { compareGroups, type GroupComparison } from '../../activities/compare.ts';
-import { describeDifferences } from '../../planning/readings.ts';
+import { compareGroups, type GroupComparison } from '../../commands/verify.ts';
 import { count } from '../../common/text.ts';
 import { loadConfig } from '../../config/load.ts';
-import type { Problem } from '../../workflows/messages.ts';
+import type { Problem } from '../../contracts/passes.ts';
+import { describeDifferences } from '../../planning/readings.ts';
 import { columns, type Output } from '../output.ts';
 import { addSelectionOptions, passInput, type PassOptions } from '../pass-options.ts';
 import { withServices } from '../services.ts';
@@ -16,10 +16,10 @@ export async function run(options: PassOptions, output: Output): Promise<void> {
   const config = loadConfig(options.config);
   const input = passInput(config, options);
   const groups = await withServices(config, (services) => compareGroups(services, input));
-  output.result({ groups }, groups.flatMap(describe), problemOf(groups));
+  output.result({ groups }, groups.flatMap(describe), findProblem(groups));
 }
 
-function problemOf(groups: GroupComparison[]): Problem | undefined {
+function findProblem(groups: GroupComparison[]): Problem | undefined {
   const differences = groups
     .filter(({ status }) => status === 'different')
     .map(({ group, measures }): Problem => ({

@@ -2,14 +2,14 @@
 import { mkdir, writeFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { Client, Connection, defaultGrpcRetryOptions, makeGrpcRetryInterceptor } from '@temporalio/client';
-import { installConfig } from '../../activities/install.ts';
-import { openServices, type Services } from '../../activities/services.ts';
+import { installConfig } from '../../commands/apply.ts';
 import { loadConfig } from '../../config/load.ts';
+import { DEFAULT_TASK_QUEUE } from '../../contracts/passes.ts';
 import { demoConfig, demoModel } from '../../sandbox/demo/model.ts';
 import { createDemoTables } from '../../sandbox/demo/tables.ts';
 import { startSandbox } from '../../sandbox/sandbox.ts';
+import { openServices, type Services } from '../../services/services.ts';
 import { openWarehouse } from '../../warehouse/open.ts';
-import { DEFAULT_TASK_QUEUE } from '../../workflows/messages.ts';
 import { DEFAULT_CONFIG } from '../command.ts';
 import { installRuntime, withWorker } from '../run-worker.ts';
 import { syncSchedules } from '../schedules.ts';
@@ -52,7 +52,7 @@ export async function withDemo(
     const [port, ui] = [await freePort(7233), await freePort(8233)];
     const server = await startTemporal({ port, ui, dbFilename: resolve(FOLDER, 'temporal.db') });
     closers.push(() => server.teardown());
-    const temporal = { client: clientOf(server.address, stop), taskQueue: DEFAULT_TASK_QUEUE };
+    const temporal = { client: createClient(server.address, stop), taskQueue: DEFAULT_TASK_QUEUE };
     await syncSchedules(temporal, services.config);
 
     const temporalUi = `http://${LOOPBACK}:${ui}`;
@@ -72,7 +72,7 @@ export async function withDemo(
 }
 
 /** Stops retrying on Ctrl-C, after which the server is not coming back. */
-function clientOf(address: string, stop: AbortSignal): Client {
+function createClient(address: string, stop: AbortSignal): Client {
   const usual = defaultGrpcRetryOptions();
   const retry = makeGrpcRetryInterceptor({
     ...usual,

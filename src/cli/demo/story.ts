@@ -2,12 +2,12 @@
 import { sum } from '../../common/collections.ts';
 import { Failure } from '../../common/failure.ts';
 import { count, groupLabel } from '../../common/text.ts';
+import { keeperId } from '../../contracts/passes.ts';
 import { feed, keepFeeding } from '../../sandbox/demo/feed.ts';
 import { DEMO_DATABASE } from '../../sandbox/demo/model.ts';
 import { raw } from '../../warehouse/sql.ts';
-import { keeperId } from '../../workflows/messages.ts';
 import { columns, type Output } from '../output.ts';
-import { describeWork, outcomeOf, PASS_WORKFLOW, type PassOutcome, startPass } from '../passes.ts';
+import { awaitOutcome, describeWork, PASS_WORKFLOW, type PassOutcome, startPass } from '../passes.ts';
 import { pause } from '../signals.ts';
 import type { Demo } from './setup.ts';
 
@@ -19,7 +19,7 @@ interface Tally {
 
 export async function runOnce(demo: Demo, output: Output): Promise<void> {
   const pass = async (): Promise<void> => {
-    const outcome = await outcomeOf(await startPass(demo.temporal, { database: DEMO_DATABASE }));
+    const outcome = await awaitOutcome(await startPass(demo.temporal, { database: DEMO_DATABASE }));
     if (outcome.problem) throw new Failure(outcome.problem.kind, outcome.problem.message);
     output.note(passLine(outcome));
   };
@@ -75,7 +75,7 @@ async function reportPasses({ temporal }: Demo, output: Output, since: Date, sto
     for (const { workflowId, runId, parentExecution } of closed) {
       const partOfAnother = closed.some((each) => each.runId === parentExecution?.runId);
       if (reported.has(runId) || partOfAnother) continue;
-      output.note(passLine(await outcomeOf(workflow.getHandle(workflowId, runId))));
+      output.note(passLine(await awaitOutcome(workflow.getHandle(workflowId, runId))));
     }
     reported = new Set(closed.map((each) => each.runId));
   }

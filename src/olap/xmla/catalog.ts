@@ -1,7 +1,7 @@
 import { ifPossible } from '../../common/classify.ts';
 import { badInput } from '../../common/failure.ts';
 import { findNamed, suggest } from '../../common/text.ts';
-import { child, childrenOf, textOf, type XmlElement } from '../../common/xml.ts';
+import { child, childElements, readText, type XmlElement } from '../../common/xml.ts';
 import type { XmlaClient } from './client.ts';
 import type { Values } from './envelope.ts';
 
@@ -20,8 +20,8 @@ export interface Catalog extends Named {
 const FIRST_TABULAR_LEVEL = 1103;
 
 export function identify(node: XmlElement): Named {
-  const name = textOf(node, 'Name') ?? '';
-  return { id: textOf(node, 'ID') ?? name, name };
+  const name = readText(node, 'Name') ?? '';
+  return { id: readText(node, 'ID') ?? name, name };
 }
 
 /** An object's definition. Too few rights give `undefined`, just as a missing object may. */
@@ -38,17 +38,17 @@ export async function discoverDefinition(
 export async function findCatalog(client: XmlaClient, wanted: string): Promise<Catalog> {
   const rows = await client.discover('DBSCHEMA_CATALOGS');
   const server = await ifPossible(discoverDefinition(client, 'Server', { ObjectExpansion: 'ExpandObject' }));
-  const stubs = childrenOf(server, 'Databases').map(identify);
+  const stubs = childElements(server, 'Databases').map(identify);
   const catalogs = rows.map((row): Catalog => {
-    const name = textOf(row, 'CATALOG_NAME') ?? '';
-    const number = (column: string): number => Number(textOf(row, column) ?? 0);
+    const name = readText(row, 'CATALOG_NAME') ?? '';
+    const number = (column: string): number => Number(readText(row, column) ?? 0);
     return {
       name,
       // Older servers have no such column.
-      id: textOf(row, 'DATABASE_ID') || (findNamed(stubs, name)?.id ?? name),
+      id: readText(row, 'DATABASE_ID') || (findNamed(stubs, name)?.id ?? name),
       tabular: number('TYPE') !== 0 || number('COMPATIBILITY_LEVEL') >= FIRST_TABULAR_LEVEL,
       level: number('COMPATIBILITY_LEVEL'),
-      edition: textOf(server, 'Edition') ?? '',
+      edition: readText(server, 'Edition') ?? '',
     };
   });
   const catalog = findNamed(catalogs, wanted);

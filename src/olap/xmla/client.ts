@@ -1,7 +1,7 @@
 import type { XmlElement } from '../../common/xml.ts';
-import { discoverRequest, executeRequest, type CallOptions, type Values } from './envelope.ts';
-import { readResponse, rowsOf, type Answer } from './responses.ts';
-import type { SoapRequest, Transport } from './transport.ts';
+import type { SoapRequest, Transport } from '../transports/transport.ts';
+import { type CallOptions, discoverRequest, executeRequest, type Values } from './envelope.ts';
+import { type Answer, readResponse, readRows } from './responses.ts';
 
 /** XMLA's two methods, whatever the transport and the language of the commands. */
 export interface XmlaClient {
@@ -14,6 +14,6 @@ export function xmlaClient(transport: Transport): XmlaClient {
   return {
     execute: async (command, options = {}) => call(executeRequest(command, options)),
     discover: async (type, restrictions = {}, options = {}) =>
-      rowsOf(await call(discoverRequest(type, restrictions, options))),
+      readRows(await call(discoverRequest(type, restrictions, options))),
   };
 }

@@ -1,5 +1,5 @@
 import { element, fields, writeXml, type XmlElement } from '../../common/xml.ts';
-import type { SoapRequest } from './transport.ts';
+import type { SoapRequest } from '../transports/transport.ts';
 
 export const XMLA = 'urn:schemas-microsoft-com:xml-analysis';
 export const ENGINE = 'http://schemas.microsoft.com/analysisservices/2003/engine';

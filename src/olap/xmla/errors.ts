@@ -45,7 +45,7 @@ const OTHER_STATE = /;\s*(?!HY008)[0-9A-Z]{2}\d[0-9A-Z]{2}\b/;
 /** The bytes for each message shown. With a fix they fit in what Temporal keeps of a failure. */
 const ROOM = [700, 300, 300];
 
-function causeOf({ code, text }: ServerMessage): Cause {
+function findCause({ code, text }: ServerMessage): Cause {
   // Quoted names are the user's words: a cube may be called 'Deadlocks'. An apostrophe inside a word quotes nothing.
   const wording = text.replace(/(?<!\p{L})'[^']*'(?!\p{L})/gu, '');
   if (code === KEY_NOT_FOUND || /attribute key (cannot be|was not) found/i.test(wording)) return 'key';
@@ -56,14 +56,14 @@ function causeOf({ code, text }: ServerMessage): Cause {
 }
 
 /** One failure brings many errors in no useful order. This leads with the cause and leaves out its echoes. */
-export function refusalOf(errors: ServerMessage[], warnings: ServerMessage[]): Refusal {
+export function buildRefusal(errors: ServerMessage[], warnings: ServerMessage[]): Refusal {
   if (errors.length === 0) {
     const said = summary(warnings);
     return new Refusal('Failed', `Analysis Services reported an exception without an error. ${said}`.trim(), 'other');
   }
   // The table, column and value of a missing key come as a warning, beside an error that says little.
-  const ranked = [...errors, ...warnings.filter((each) => causeOf(each) === 'key')]
-    .map((message) => ({ ...message, cause: causeOf(message) }))
+  const ranked = [...errors, ...warnings.filter((each) => findCause(each) === 'key')]
+    .map((message) => ({ ...message, cause: findCause(message) }))
     .sort((a, b) => RANKING.indexOf(a.cause) - RANKING.indexOf(b.cause));
   const root = CAUSES[ranked[0]!.cause];
   const telling = ranked.filter((each) => each.cause !== 'echo');

@@ -1,7 +1,7 @@
 import { Failure } from '../../common/failure.ts';
-import { attribute, child, childrenOf, textOf, type XmlElement } from '../../common/xml.ts';
-import { distinctTexts, refusalOf, type ServerMessage } from './errors.ts';
-import type { SoapRequest } from './transport.ts';
+import { attribute, child, childElements, readText, type XmlElement } from '../../common/xml.ts';
+import type { SoapRequest } from '../transports/transport.ts';
+import { buildRefusal, distinctTexts, type ServerMessage } from './errors.ts';
 
 export interface Answer {
   /** The rowset, the cells, or the results of a Batch. */
@@ -26,10 +26,10 @@ export function readResponse(envelope: XmlElement, method: SoapRequest['method']
   if (body) inspect(body, found, false);
   const fault = child(body, 'Fault');
   if (fault && found.errors.length === 0) {
-    const code = /0x[\da-f]+/i.exec(textOf(fault, 'faultcode') ?? '')?.[0];
-    found.errors.push({ code: Number(code) >>> 0, text: textOf(fault, 'faultstring') ?? '' });
+    const code = /0x[\da-f]+/i.exec(readText(fault, 'faultcode') ?? '')?.[0];
+    found.errors.push({ code: Number(code) >>> 0, text: readText(fault, 'faultstring') ?? '' });
   }
-  if (found.failed || found.errors.length > 0) throw refusalOf(found.errors, found.warnings);
+  if (found.failed || found.errors.length > 0) throw buildRefusal(found.errors, found.warnings);
   const returned = child(body, `${method}Response`, 'return');
   const result = child(returned, 'root') ?? child(returned, 'results');
   if (!result) {
@@ -40,27 +40,29 @@ export function readResponse(envelope: XmlElement, method: SoapRequest['method']
   return { result, warnings: distinctTexts(found.warnings), sessionId };
 }
 
-export function rowsOf({ result }: Answer): XmlElement[] {
-  return childrenOf(result).filter((each) => each.name === 'row');
+export function readRows({ result }: Answer): XmlElement[] {
+  return childElements(result).filter((each) => each.name === 'row');
 }
 
 function inspect(node: XmlElement, found: Findings, inDefinition: boolean): void {
   // A definition's annotations may hold any XML, so there only the namespace tells a real error.
   if (!inDefinition || /exception$/i.test(node.scope.xmlns ?? '')) {
     if (child(node, 'Exception') && !saysCompleted(node)) found.failed = true;
-    if (node.name === 'Error') found.errors.push(messageOf(node));
-    if (node.name === 'Warning') found.warnings.push(messageOf(node));
+    if (node.name === 'Error') found.errors.push(readMessage(node));
+    if (node.name === 'Warning') found.warnings.push(readMessage(node));
   }
   for (const each of node.children) inspect(each, found, inDefinition || node.name === 'METADATA');
 }
 
 /** An Exception element marks a failure, unless the same result says that the command ran to its end. */
 function saysCompleted(result: XmlElement): boolean {
-  return childrenOf(result, 'Messages').some((each) => each.name === 'Warning' && messageOf(each).code === COMPLETED);
+  return childElements(result, 'Messages').some(
+    (each) => each.name === 'Warning' && readMessage(each).code === COMPLETED,
+  );
 }
 
 /** A cell's error has child elements where others have attributes. */
-function messageOf(node: XmlElement): ServerMessage {
-  const field = (name: string): string | undefined => attribute(node, name) ?? textOf(node, name);
+function readMessage(node: XmlElement): ServerMessage {
+  const field = (name: string): string | undefined => attribute(node, name) ?? readText(node, name);
   return { code: Number(field(`${node.name}Code`)) >>> 0, text: field('Description') ?? node.text };
 }

@@ -3,10 +3,10 @@ import { cancellationSignal, within } from '../../common/cancellation.ts';
 import { ifPossible } from '../../common/classify.ts';
 import { Failure } from '../../common/failure.ts';
 import { fold } from '../../common/text.ts';
-import { element, fields, textOf, type XmlElement } from '../../common/xml.ts';
-import { Refusal, type Changes, type Model, type Session } from '../olap.ts';
+import { element, fields, readText, type XmlElement } from '../../common/xml.ts';
+import { type Changes, type Model, Refusal, type Session } from '../olap.ts';
 import type { XmlaClient } from './client.ts';
-import { ENGINE, type CallOptions, type Values } from './envelope.ts';
+import { type CallOptions, ENGINE, type Values } from './envelope.ts';
 
 const FENCE_PATIENCE_MS = 20_000;
 const CLOSE_PATIENCE_MS = 3_000;
@@ -30,7 +30,7 @@ export async function beginSession(client: XmlaClient, catalog: string, write: W
   /** Too few rights give an empty list, so one that lacks our own session proves nothing. */
   async function listSessions(restrictions: Values): Promise<Set<string> | undefined> {
     const rows = await ifPossible(client.discover('DISCOVER_SESSIONS', restrictions, inSession));
-    const ids = new Set(rows?.map((row) => fold(textOf(row, 'SESSION_ID') ?? '')));
+    const ids = new Set(rows?.map((row) => fold(readText(row, 'SESSION_ID') ?? '')));
     return ids.has(fold(id!)) ? ids : undefined;
   }
 

@@ -1,6 +1,7 @@
 import pLimit from 'p-limit';
-import { child, childrenOf, element, type XmlElement } from '../../common/xml.ts';
+import { child, childElements, element, type XmlElement } from '../../common/xml.ts';
 import type { Server } from '../server.ts';
+import { sideBySide } from '../side-by-side.ts';
 import type { Switches } from '../switches.ts';
 import type { Work } from '../xmla/engine.ts';
 import { ServerError, syntaxError, unsupported } from '../xmla/errors.ts';
@@ -8,9 +9,8 @@ import { emptyResult, misplaced, required } from '../xmla/soap.ts';
 import { alter, create, remove } from './define.ts';
 import { checkBinding, checkGrammar, flag, OUT_OF_LINE } from './grammar.ts';
 import { merge } from './merge.ts';
-import { open, pathKey, referenceOf, type Node, type Path } from './objects.ts';
-import { processObject, processTypeOf, type Processing } from './process.ts';
-import { sideBySide } from '../side-by-side.ts';
+import { type Node, open, type Path, pathKey, readReference } from './objects.ts';
+import { type Processing, processObject, readProcessType } from './process.ts';
 
 const MULTIPLE_RESULTS = 'http://schemas.microsoft.com/analysisservices/2003/xmla-multipleresults';
 const SEQUENCE = ['Parallel', ...OUT_OF_LINE, 'Create', 'Alter', 'Delete', 'Process', 'MergePartitions', 'ClearCache'];
@@ -22,7 +22,7 @@ const COMMANDS: Record<string, (job: Processing, command: XmlElement) => Promise
   Delete: remove,
   MergePartitions: merge,
   Process: async (job, command) =>
-    processObject(job, await open(job, required(command, 'Object')), processTypeOf(command)),
+    processObject(job, await open(job, required(command, 'Object')), readProcessType(command)),
   Parallel: parallel,
   // There is no cache.
   ClearCache: async () => undefined,
@@ -38,7 +38,7 @@ export async function runCommand(server: Server, command: XmlElement, work: Work
   const shared = {
     ...server,
     signal: work.signal,
-    bindings: bindingsOf(command),
+    bindings: readBindings(command),
     errorConfiguration: child(command, 'ErrorConfiguration'),
     affectedObjects: flag(command, 'ProcessAffectedObjects'),
     limit: pLimit(DEFAULT_PARALLELISM),
@@ -81,8 +81,8 @@ async function eachAlone(
   return results;
 }
 
-const targetOf = (command: XmlElement): Path => referenceOf(child(command, 'Object'));
-const isDimension = (command: XmlElement): boolean => targetOf(command).at(-1)?.kind === 'Dimension';
+const readTarget = (command: XmlElement): Path => readReference(child(command, 'Object'));
+const isDimension = (command: XmlElement): boolean => readTarget(command).at(-1)?.kind === 'Dimension';
 
 /** The server orders what depends on what, so dimensions go first. */
 async function parallel(job: Processing, { attributes, children }: XmlElement): Promise<void> {
@@ -98,10 +98,10 @@ async function parallel(job: Processing, { attributes, children }: XmlElement): 
   }
 }
 
-function bindingsOf(command: XmlElement): Map<string, XmlElement> {
+function readBindings(command: XmlElement): Map<string, XmlElement> {
   const bindings = new Map<string, XmlElement>();
-  for (const binding of childrenOf(command, 'Bindings')) {
-    const path = referenceOf(binding);
+  for (const binding of childElements(command, 'Bindings')) {
+    const path = readReference(binding);
     if (path.at(-1)?.kind !== 'Partition') throw unsupported('out-of-line bindings of anything but partitions');
     if (bindings.has(pathKey(path))) throw syntaxError(`The partition '${path.at(-1)!.id}' has two bindings.`);
     checkBinding(required(binding, 'Source'));
@@ -130,8 +130,8 @@ function checkBatch(batch: XmlElement, switches: Switches): void {
     throw syntaxError('One Batch cannot process both dimensions and facts.');
   }
   if (switches.refuseAlterWithAdd) {
-    const altered = new Set(all('Alter').map((each) => pathKey(targetOf(each))));
-    if (processes.some((each) => processTypeOf(each) === 'ProcessAdd' && altered.has(pathKey(targetOf(each))))) {
+    const altered = new Set(all('Alter').map((each) => pathKey(readTarget(each))));
+    if (processes.some((each) => readProcessType(each) === 'ProcessAdd' && altered.has(pathKey(readTarget(each))))) {
       throw syntaxError('One Batch cannot both alter a partition and add rows to it.');
     }
   }

@@ -1,28 +1,28 @@
 import { fold } from '../../common/text.ts';
-import { child, childrenOf, type XmlElement } from '../../common/xml.ts';
+import { child, childElements, type XmlElement } from '../../common/xml.ts';
 import { timestamp } from '../server.ts';
 import { metadataError, syntaxError } from '../xmla/errors.ts';
 import { misplaced, required } from '../xmla/soap.ts';
 import { dependants, unprocess } from './dependencies.ts';
-import { checkGrammar, checkName, flag, oneOf, SET_BY_SERVER, typeOf } from './grammar.ts';
+import { checkGrammar, checkName, flag, oneOf, readType, SET_BY_SERVER } from './grammar.ts';
 import {
   CHILD_KINDS,
   find,
-  lineageOf,
+  findLineage,
+  type Job,
   lookUp,
   missing,
+  type Node,
   open,
   own,
+  type Place,
   reach,
-  referenceOf,
+  readReference,
   setting,
   slot,
   under,
-  type Job,
-  type Node,
-  type Place,
 } from './objects.ts';
-import { queryOf } from './views.ts';
+import { buildQuery } from './views.ts';
 
 const STANDARD_PARTITION_LIMIT = 3;
 
@@ -34,7 +34,7 @@ interface Manner {
 }
 
 export async function create(job: Job, command: XmlElement): Promise<void> {
-  const parent = await reach(job, referenceOf(child(command, 'ParentObject')));
+  const parent = await reach(job, readReference(child(command, 'ParentObject')));
   const definition = definitionIn(command, parent);
   const { kind, id } = identify(definition);
   if ((await find(job, parent, { kind, id })) && !flag(command, 'AllowOverwrite')) {
@@ -51,7 +51,7 @@ export async function replace(job: Job, parent: Place | undefined, xml: XmlEleme
 }
 
 export async function alter(job: Job, command: XmlElement): Promise<void> {
-  const path = referenceOf(child(command, 'Object'));
+  const path = readReference(child(command, 'Object'));
   const parent = await reach(job, path.slice(0, -1));
   const definition = definitionIn(command, parent);
   const identity = identify(definition);
@@ -117,7 +117,7 @@ function define(
   const place = own(job, parent, node);
 
   for (const childKind of manner.expandFull ? kinds : []) {
-    for (const each of childrenOf(definition, `${childKind}s`)) {
+    for (const each of childElements(definition, `${childKind}s`)) {
       if (each.name !== childKind) throw misplaced(each, `${childKind}s`);
       const key = slot(identify(each));
       if (children.has(key))
@@ -163,19 +163,19 @@ function checkReferences(place: Place): void {
   }
   for (const each of node.children.values()) checkReferences({ node: each, parent: place });
   if (node.kind !== 'Partition') return;
-  const [database, cube, group] = lineageOf(place);
+  const [database, cube, group] = findLineage(place);
   const design = setting(node.xml, 'AggregationDesignID');
   if (design) lookUp(group, 'AggregationDesign', design);
   const dataSource = setting(node.xml, 'Source', 'DataSourceID');
   if (dataSource) lookUp(database, 'DataSource', dataSource);
-  queryOf(database, cube, group, child(node.xml, 'Source'));
+  buildQuery(database, cube, group, child(node.xml, 'Source'));
 }
 
 /** What an element says, whatever its layout, prefixes and annotations. */
 function meaning(node: XmlElement | undefined): string {
   if (!node || node.name === 'Annotations') return '';
   const content = node.children.length > 0 ? node.children.map(meaning).sort().join('') : node.text.trim();
-  return content && `<${node.name} ${typeOf(node) ?? ''}>${content}</>`;
+  return content && `<${node.name} ${readType(node) ?? ''}>${content}</>`;
 }
 
 /** Drops what a changed definition makes invalid. */
@@ -187,7 +187,7 @@ function applyChange(job: Job, place: Place, old: Node): void {
   if (!node.facts) return;
   const { alterQueryUnprocesses, alterSliceUnprocesses } = job.switches;
   const rebound = changed('Source');
-  const moved = storageModeOf(old) !== storageModeOf(node);
+  const moved = readStorageMode(old) !== readStorageMode(node);
   if (moved || (rebound && alterQueryUnprocesses) || (changed('Slice') && alterSliceUnprocesses)) {
     return unprocess(job, place);
   }
@@ -199,4 +199,4 @@ function applyChange(job: Job, place: Place, old: Node): void {
   };
 }
 
-export const storageModeOf = (partition: Node): string => setting(partition.xml, 'StorageMode') ?? 'Molap';
+export const readStorageMode = (partition: Node): string => setting(partition.xml, 'StorageMode') ?? 'Molap';

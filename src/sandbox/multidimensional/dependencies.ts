@@ -1,7 +1,7 @@
 import { sameName } from '../../common/text.ts';
-import { childrenOf, type XmlElement } from '../../common/xml.ts';
+import { childElements, type XmlElement } from '../../common/xml.ts';
 import { metadataError } from '../xmla/errors.ts';
-import { databaseOf, lookUp, own, ownAll, setting, under, type Job, type Node, type Place } from './objects.ts';
+import { findDatabase, type Job, lookUp, type Node, own, ownAll, type Place, setting, under } from './objects.ts';
 
 /** A dimension as one measure group uses it. */
 export interface Usage {
@@ -12,9 +12,9 @@ export interface Usage {
   dimensionId: string;
 }
 
-export function usagesOf(cube: Node, group: Node): Usage[] {
-  const roles = childrenOf(cube.xml, 'Dimensions');
-  return childrenOf(group.xml, 'Dimensions').map((xml) => {
+export function listUsages(cube: Node, group: Node): Usage[] {
+  const roles = childElements(cube.xml, 'Dimensions');
+  return childElements(group.xml, 'Dimensions').map((xml) => {
     const id = setting(xml, 'CubeDimensionID') ?? '';
     const role = roles.find((each) => sameName(setting(each, 'ID') ?? setting(each, 'Name') ?? '', id));
     if (!role)
@@ -24,16 +24,18 @@ export function usagesOf(cube: Node, group: Node): Usage[] {
 }
 
 export function dimensionsOfCube(job: Job, cube: Place): Place[] {
-  const database = databaseOf(cube);
-  const ids = new Set(childrenOf(cube.node.xml, 'Dimensions').map((role) => setting(role, 'DimensionID')));
+  const database = findDatabase(cube);
+  const ids = new Set(childElements(cube.node.xml, 'Dimensions').map((role) => setting(role, 'DimensionID')));
   return [...ids].map((id) => own(job, database, lookUp(database.node, 'Dimension', id)));
 }
 
 /** The measure groups that use a dimension, in every cube. */
 export function dependants(job: Job, dimension: Place): Place[] {
-  return ownAll(job, databaseOf(dimension), 'Cube').flatMap((cube) =>
+  return ownAll(job, findDatabase(dimension), 'Cube').flatMap((cube) =>
     under(cube.node, 'MeasureGroup')
-      .filter((group) => usagesOf(cube.node, group).some(({ dimensionId }) => sameName(dimensionId, dimension.node.id)))
+      .filter((group) =>
+        listUsages(cube.node, group).some(({ dimensionId }) => sameName(dimensionId, dimension.node.id)),
+      )
       .map((group) => own(job, cube, group)),
   );
 }

@@ -1,11 +1,11 @@
 import { element, fields, type XmlElement } from '../../common/xml.ts';
 import { ENGINE, XMLA } from '../namespaces.ts';
-import { CATALOG_COLUMNS, NEVER, serverProperties, type Server } from '../server.ts';
+import { CATALOG_COLUMNS, NEVER, type Server, serverProperties } from '../server.ts';
 import { unsupported } from '../xmla/errors.ts';
 import { dataResult, rowset, type Values } from '../xmla/soap.ts';
-import { storageModeOf } from './define.ts';
+import { readStorageMode } from './define.ts';
 import { oneOf } from './grammar.ts';
-import { CHILD_KINDS, missing, pathOf, setting, slot, under, type Node } from './objects.ts';
+import { CHILD_KINDS, missing, type Node, readPath, setting, slot, under } from './objects.ts';
 
 const EXPANSIONS = ['ReferenceOnly', 'ObjectProperties', 'ExpandObject', 'ExpandFull'] as const;
 type Expansion = (typeof EXPANSIONS)[number] | 'Stub';
@@ -41,7 +41,7 @@ function metadata({ edition, switches }: Server, restrictions: Values, databases
     for (const [key, uri] of Object.entries(node.xml.scope)) {
       if (key !== 'xmlns' && (declared[key] ??= uri) !== uri) attributes[key] = uri;
     }
-    const state = stateOf(node);
+    const state = describeState(node);
     const stamp = switches.stampsMoveWithDatabase ? database.stamp : lastProcessed(node);
     const own = fields({
       Name: node.name,
@@ -51,7 +51,7 @@ function metadata({ edition, switches }: Server, restrictions: Values, databases
       LastProcessed: state && ((state !== 'Unprocessed' && stamp) || NEVER),
     });
     const whole = depth !== 'Stub' && depth !== 'ReferenceOnly';
-    const status = { State: state, CurrentStorageMode: node.kind === 'Partition' ? storageModeOf(node) : undefined };
+    const status = { State: state, CurrentStorageMode: node.kind === 'Partition' ? readStorageMode(node) : undefined };
     const below = BELOW[depth];
     const collections = (below ? (CHILD_KINDS[node.kind] ?? []) : []).map((kind) => {
       const members = under(node, kind).map((each) => render(each, database, below!));
@@ -65,7 +65,7 @@ function metadata({ edition, switches }: Server, restrictions: Values, databases
   }
 
   const trail: Node[] = [];
-  for (const step of pathOf(ids)) {
+  for (const step of readPath(ids)) {
     const parent = trail.at(-1);
     const node = parent ? parent.children.get(slot(step)) : databases.find((each) => slot(each) === slot(step));
     if (!node) throw missing(step, parent);
@@ -86,11 +86,11 @@ function metadata({ edition, switches }: Server, restrictions: Values, databases
 }
 
 /** Gives `undefined` for objects that hold no data. */
-function stateOf(node: Node): string | undefined {
+function describeState(node: Node): string | undefined {
   if (node.kind === 'Partition' || node.kind === 'Dimension')
     return (node.facts ?? node.members) ? 'Processed' : 'Unprocessed';
   if (!CHILD_KINDS[node.kind]) return undefined;
-  const states = new Set([...node.children.values()].map(stateOf).filter(Boolean));
+  const states = new Set([...node.children.values()].map(describeState).filter(Boolean));
   if (node.kind === 'Database' && states.size > 1) return 'Processed';
   return states.size > 1 ? 'PartiallyProcessed' : ([...states][0] ?? 'Unprocessed');
 }

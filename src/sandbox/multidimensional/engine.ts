@@ -8,11 +8,11 @@ import { DEFAULT_PARALLELISM, runCommand } from './commands.ts';
 import { replace } from './define.ts';
 import { discover } from './discover.ts';
 import { runQuery } from './mdx.ts';
-import { measuresOf, valueOf } from './measures.ts';
+import { computeValue, listMeasures } from './measures.ts';
 import { memberCount } from './members.ts';
-import { reach, setting, under, type Node } from './objects.ts';
+import { type Node, reach, setting, under } from './objects.ts';
 import { processObject } from './process.ts';
-import { queryOf } from './views.ts';
+import { buildQuery } from './views.ts';
 
 export function multidimensional(model: string, server: Server): Engine<Node> {
   const definition = readModel(model);
@@ -68,16 +68,18 @@ function readModel(text: string): XmlElement {
 function partitionStates(database: Node): PartitionState[] {
   return under(database, 'Cube').flatMap((cube) =>
     under(cube, 'MeasureGroup').flatMap((group) => {
-      const measures = measuresOf(group);
+      const measures = listMeasures(group);
       return under(group, 'Partition').map(({ name, xml, facts }) => ({
         database: database.name,
         cube: cube.name,
         measureGroup: group.name,
         name,
-        query: queryOf(database, cube, group, child(xml, 'Source')),
+        query: buildQuery(database, cube, group, child(xml, 'Source')),
         processed: facts !== undefined,
         rows: facts?.rows ?? 0,
-        sums: Object.fromEntries(measures.map((each) => [each.name, valueOf(each, facts?.totals.get(each.id)) ?? 0])),
+        sums: Object.fromEntries(
+          measures.map((each) => [each.name, computeValue(each, facts?.totals.get(each.id)) ?? 0]),
+        ),
         indexed: facts?.indexed ?? false,
         slice: setting(xml, 'Slice') ?? null,
       }));

@@ -1,16 +1,16 @@
 import { fold } from '../../common/text.ts';
-import { child, childrenOf, type XmlElement } from '../../common/xml.ts';
-import { keyOf, keyText, readSource, type Row, type SourceColumn } from '../source.ts';
+import { child, childElements, type XmlElement } from '../../common/xml.ts';
+import { keyText, readSource, type Row, type SourceColumn, writeKey } from '../source.ts';
 import { metadataError, storageError } from '../xmla/errors.ts';
 import type { Attribute, Facts, Total } from './contents.ts';
-import { usagesOf } from './dependencies.ts';
-import { typeOf } from './grammar.ts';
+import { listUsages } from './dependencies.ts';
+import { readType } from './grammar.ts';
 import { KeyErrors } from './key-errors.ts';
-import { combine, measuresOf, type Measure } from './measures.ts';
+import { combine, listMeasures, type Measure } from './measures.ts';
 import { keyParts, knownKeys } from './members.ts';
-import { lineageOf, lookUp, setting, type Job, type Node, type Place } from './objects.ts';
-import { sliceOf } from './slices.ts';
-import { itemOf, keyItemsOf, queryOf, viewBehind, type Item, type View } from './views.ts';
+import { findLineage, type Job, lookUp, type Node, type Place, setting } from './objects.ts';
+import { readSlice } from './slices.ts';
+import { buildQuery, type Item, readItem, readKeyItems, type View, viewBehind } from './views.ts';
 
 /** The fact columns that must hold keys of one dimension. */
 interface Link {
@@ -32,18 +32,18 @@ export async function readFacts(
   source: XmlElement | undefined,
   configuration: XmlElement | undefined,
 ): Promise<{ facts: Facts; read: number }> {
-  const [database, cube, group, partition] = lineageOf(place);
+  const [database, cube, group, partition] = findLineage(place);
   const view = viewBehind(database, cube);
-  const links = linksOf(place, view);
-  const definitions = childrenOf(group.xml, 'Measures');
-  const measures = measuresOf(group).map((each, i) => ({
+  const links = listLinks(place, view);
+  const definitions = childElements(group.xml, 'Measures');
+  const measures = listMeasures(group).map((each, i) => ({
     ...each,
-    item: itemOf(view, child(definitions[i], 'Source')),
+    item: readItem(view, child(definitions[i], 'Source')),
   }));
   const dataSource = setting(source, 'DataSourceID');
   if (dataSource) lookUp(database, 'DataSource', dataSource);
 
-  const query = queryOf(database, cube, group, source);
+  const query = buildQuery(database, cube, group, source);
   const found = await readSource(job.warehouse, job.signal, query, (from, column) =>
     aggregateQuery(job, links, measures, from, column),
   );
@@ -56,23 +56,23 @@ export async function readFacts(
     measure.id,
     combine(
       measure,
-      kept.map((row) => totalOf(measure, row[`m${i}`])),
+      kept.map((row) => buildTotal(measure, row[`m${i}`])),
     ),
   ]);
   return { facts: { rows: count(kept), totals: new Map(totals), indexed: true, rebound: false }, read: count(filled) };
 }
 
-function linksOf(place: Place, view: View): Link[] {
-  const [database, cube, group, partition] = lineageOf(place);
-  const slice = sliceOf(database, cube, partition);
-  return usagesOf(cube, group).flatMap(({ xml, role, dimensionId }) => {
+function listLinks(place: Place, view: View): Link[] {
+  const [database, cube, group, partition] = findLineage(place);
+  const slice = readSlice(database, cube, partition);
+  return listUsages(cube, group).flatMap(({ xml, role, dimensionId }) => {
     const { members, name } = lookUp(database, 'Dimension', dimensionId);
     if (!members)
       throw metadataError(`The '${name}' dimension is not processed, and '${partition.name}' depends on it.`);
-    const granularity = childrenOf(xml, 'Attributes').find((each) => setting(each, 'Type') === 'Granularity');
-    const items = keyItemsOf(view, granularity);
+    const granularity = childElements(xml, 'Attributes').find((each) => setting(each, 'Type') === 'Granularity');
+    const items = readKeyItems(view, granularity);
     const attribute = members.attributes.get(fold(setting(granularity, 'AttributeID') ?? ''));
-    return DIRECT.includes(typeOf(xml) ?? '') && items && attribute
+    return DIRECT.includes(readType(xml) ?? '') && items && attribute
       ? [{ role, items, attribute, slice: slice.get(role) }]
       : [];
   });
@@ -124,8 +124,8 @@ function aggregateQuery(
   return `SELECT ${[...groups, ...aggregates].join(', ')} FROM (SELECT ${inner.join(', ')} FROM ${from}) AS f${grouping}`;
 }
 
-function totalOf({ aggregate, item }: Bound, value: unknown): Total {
-  if (aggregate === 'DistinctCount') return new Set([keyOf([value == null ? (item?.blank ?? '') : keyText(value)])]);
+function buildTotal({ aggregate, item }: Bound, value: unknown): Total {
+  if (aggregate === 'DistinctCount') return new Set([writeKey([value == null ? (item?.blank ?? '') : keyText(value)])]);
   return value == null ? undefined : Number(value);
 }
 
@@ -146,7 +146,7 @@ function admits(
     errors.report('NullKeyConvertedToUnknown', items, parts, role, Number(row.n));
     return true;
   }
-  const member = hasNull('Error') ? undefined : attribute.members.get(keyOf(parts));
+  const member = hasNull('Error') ? undefined : attribute.members.get(writeKey(parts));
   if (!member) {
     errors.report(hasNull('Error') ? 'NullKeyNotAllowed' : 'KeyNotFound', items, parts, role, Number(row.n));
     return !errors.discards;

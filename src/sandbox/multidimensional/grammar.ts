@@ -1,7 +1,7 @@
 import { attribute, child, type XmlElement } from '../../common/xml.ts';
 import { ENGINE } from '../namespaces.ts';
 import { metadataError, syntaxError } from '../xmla/errors.ts';
-import { misplaced, namespaceOf, required } from '../xmla/soap.ts';
+import { findNamespace, misplaced, required } from '../xmla/soap.ts';
 
 export const SET_BY_SERVER = [
   'CreatedTimestamp',
@@ -56,7 +56,7 @@ const BINDINGS: Record<string, { needs: string[]; may: string[] }> = {
   DsvTableBinding: { needs: ['TableID'], may: ['DataSourceViewID', 'DataEmbeddingStyle'] },
 };
 
-export function typeOf(node: XmlElement | undefined): string | undefined {
+export function readType(node: XmlElement | undefined): string | undefined {
   return attribute(node, 'type')?.replace(/^.*:/, '');
 }
 
@@ -65,7 +65,7 @@ export function checkGrammar(node: XmlElement, allowed = CHILDREN[node.name]): v
   if (!allowed) return;
   const seen = new Set<string>();
   for (const each of node.children) {
-    const namespace = namespaceOf(each);
+    const namespace = findNamespace(each);
     // Later versions add their settings in namespaces of their own.
     if (node.name === 'Partition' && namespace && namespace !== ENGINE) continue;
     const fits = allowed.includes(`${each.name}*`) || (allowed.includes(each.name) && !seen.has(each.name));
@@ -78,7 +78,7 @@ export function checkGrammar(node: XmlElement, allowed = CHILDREN[node.name]): v
 }
 
 export function checkBinding(source: XmlElement): void {
-  const binding = BINDINGS[typeOf(source) ?? ''];
+  const binding = BINDINGS[readType(source) ?? ''];
   if (!binding) throw syntaxError(`A partition's Source needs an xsi:type of ${Object.keys(BINDINGS).join(', ')}.`);
   checkGrammar(source, [...binding.needs, ...binding.may]);
   for (const name of binding.needs) required(source, name);

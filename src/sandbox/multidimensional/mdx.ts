@@ -3,8 +3,8 @@ import { element, fields, type XmlElement } from '../../common/xml.ts';
 import { unquote } from '../../warehouse/query-text.ts';
 import { CODES, serverError, unsupported } from '../xmla/errors.ts';
 import { dataResult } from '../xmla/soap.ts';
-import { combine, measuresOf, valueOf } from './measures.ts';
-import { under, type Node } from './objects.ts';
+import { combine, computeValue, listMeasures } from './measures.ts';
+import { type Node, under } from './objects.ts';
 
 export const NAME = String.raw`(?:\[(?:[^\]]|\]\])*\]|[\p{L}\d_]+)`;
 const MEASURE = String.raw`(?:\[Measures\]|Measures)\.(${NAME})`;
@@ -27,7 +27,7 @@ export function runQuery(statement: string, database: Node | undefined): XmlElem
   if (!cube?.online)
     throw serverError(CODES.query, `The ${cubeName} cube either does not exist or has not been processed.`);
   const known = under(cube, 'MeasureGroup').flatMap((group) =>
-    measuresOf(group).map((measure) => ({ group, measure })),
+    listMeasures(group).map((measure) => ({ group, measure })),
   );
   const names = [...query.axis!.matchAll(new RegExp(MEASURE, 'giu'))].map(([, name]) => unquote(name!));
 
@@ -39,7 +39,7 @@ export function runQuery(statement: string, database: Node | undefined): XmlElem
       throw unsupported(`queries of ${measure.aggregate} measures`);
     }
     const totals = under(group, 'Partition').map(({ facts }) => facts?.totals.get(measure.id));
-    const value = valueOf(measure, combine(measure, totals));
+    const value = computeValue(measure, combine(measure, totals));
     // An empty cell is left out.
     if (value === undefined) return [];
     const content = [element('Value', value, { 'xsi:type': 'xsd:double' }), element('FmtValue', value)];

@@ -1,7 +1,7 @@
 import { fold } from '../../common/text.ts';
-import { child, childrenOf } from '../../common/xml.ts';
+import { child, childElements } from '../../common/xml.ts';
 import type { Facts, Total } from './contents.ts';
-import { setting, type Node } from './objects.ts';
+import { type Node, setting } from './objects.ts';
 
 export interface Measure {
   id: string;
@@ -11,8 +11,8 @@ export interface Measure {
   dataType: string | undefined;
 }
 
-export function measuresOf(group: Node): Measure[] {
-  return childrenOf(group.xml, 'Measures').map((xml) => {
+export function listMeasures(group: Node): Measure[] {
+  return childElements(group.xml, 'Measures').map((xml) => {
     const name = setting(xml, 'Name') ?? '';
     const own = setting(xml, 'DataType');
     return {
@@ -34,7 +34,7 @@ export function combine({ aggregate }: Measure, totals: Total[]): Total {
 
 /** Nothing looks for rows that two of them share. */
 export function together(group: Node, all: Facts[]): Facts {
-  const totals = measuresOf(group).map((measure): [string, Total] => [
+  const totals = listMeasures(group).map((measure): [string, Total] => [
     measure.id,
     combine(
       measure,
@@ -50,7 +50,7 @@ export function together(group: Node, all: Facts[]): Facts {
 }
 
 /** A 32-bit integer wraps without a word, as on the server, and a Single keeps about seven digits. */
-export function valueOf({ dataType }: Measure, total: Total): number | undefined {
+export function computeValue({ dataType }: Measure, total: Total): number | undefined {
   const value = total instanceof Set ? total.size : total;
   if (dataType === 'Single' && value !== undefined) return Math.fround(value);
   return dataType === 'Integer' && value !== undefined && Math.abs(value) >= 2 ** 31 ? value | 0 : value;

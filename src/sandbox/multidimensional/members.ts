@@ -1,12 +1,12 @@
 import { groupBy, unique } from '../../common/collections.ts';
 import { fold } from '../../common/text.ts';
-import { child, childrenOf, type XmlElement } from '../../common/xml.ts';
+import { child, childElements, type XmlElement } from '../../common/xml.ts';
 import type { ColumnKind } from '../../warehouse/db.ts';
-import { keyOf, keyText, readSource, type SourceColumn } from '../source.ts';
+import { keyText, readSource, type SourceColumn, writeKey } from '../source.ts';
 import type { Attribute, Members } from './contents.ts';
 import { KeyErrors } from './key-errors.ts';
-import { databaseOf, setting, type Job, type Place } from './objects.ts';
-import { keyItemsOf, tableIn, viewBehind, type Item } from './views.ts';
+import { findDatabase, type Job, type Place, setting } from './objects.ts';
+import { type Item, readKeyItems, tableIn, viewBehind } from './views.ts';
 
 export const attributeId = (attribute: XmlElement): string =>
   fold(setting(attribute, 'ID') ?? setting(attribute, 'Name') ?? '');
@@ -20,13 +20,13 @@ export function keyParts(items: Item[], values: unknown[]): string[] {
 /** Reads each of the dimension's tables once. */
 export async function readMembers(job: Job, place: Place, configuration: XmlElement | undefined): Promise<Members> {
   const { xml, name } = place.node;
-  const view = viewBehind(databaseOf(place).node, place.node);
-  const definitions = childrenOf(xml, 'Attributes');
+  const view = viewBehind(findDatabase(place).node, place.node);
+  const definitions = childElements(xml, 'Attributes');
   const key = definitions.find((each) => setting(each, 'Usage') === 'Key');
   const members: Members = { attributes: new Map(), keyAttribute: key ? attributeId(key) : '' };
   const errors = new KeyErrors(configuration ?? child(xml, 'ErrorConfiguration'), job.warnings);
   const bound = definitions.flatMap((each) => {
-    const items = keyItemsOf(view, each);
+    const items = readKeyItems(view, each);
     return items ? [{ id: attributeId(each), items }] : [];
   });
 
@@ -51,11 +51,11 @@ export async function readMembers(job: Job, place: Place, configuration: XmlElem
           aliases.map((alias) => row[alias]),
         ),
       );
-      const keys = parts.map(keyOf);
+      const keys = parts.map(writeKey);
       readers.forEach(({ id, items, attribute }, i) => {
         const first = attribute.members.get(keys[i]!);
         // Which duplicate wins must not depend on the order of the rows, or an update would see members move.
-        if (!first || (id === members.keyAttribute && keyOf(keys) < keyOf(first)))
+        if (!first || (id === members.keyAttribute && writeKey(keys) < writeKey(first)))
           attribute.members.set(keys[i]!, keys);
         if (first && id === members.keyAttribute) errors.report('KeyDuplicate', items, parts[i]!, name, 1);
       });
@@ -74,7 +74,7 @@ export function disturbs(old: Members, fresh: Members): boolean {
     const now = fresh.attributes.get(id)?.members;
     for (const [key, keys] of members) {
       const found = now?.get(key);
-      if (!found || (id === old.keyAttribute && keyOf(found) !== keyOf(keys))) return true;
+      if (!found || (id === old.keyAttribute && writeKey(found) !== writeKey(keys))) return true;
     }
     return false;
   });
@@ -100,7 +100,7 @@ interface Literals {
 
 const literals = new WeakMap<Attribute, Literals>();
 
-function literalsOf({ kind, members }: Attribute): Literals {
+function buildLiterals({ kind, members }: Attribute): Literals {
   const keys = [...members.keys()];
   if (kind === 'text') return { ranges: [], listed: keys.map((key) => `'${key.replaceAll("'", "''")}'`) };
   const runs: [number, number][] = [];
@@ -127,7 +127,7 @@ export function knownKeys(
   unicode: string,
 ): string | undefined {
   if (kind !== attribute.kind || (kind !== 'integer' && kind !== 'text')) return undefined;
-  if (!literals.has(attribute)) literals.set(attribute, literalsOf(attribute));
+  if (!literals.has(attribute)) literals.set(attribute, buildLiterals(attribute));
   const { ranges, listed } = literals.get(attribute)!;
   const some = listed.slice(0, MOST_LISTED);
   const tests = ranges.map(([from, to]) => `${column} BETWEEN ${from} AND ${to}`);

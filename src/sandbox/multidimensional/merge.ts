@@ -2,13 +2,13 @@ import type { XmlElement } from '../../common/xml.ts';
 import { timestamp } from '../server.ts';
 import { metadataError, syntaxError } from '../xmla/errors.ts';
 import { required } from '../xmla/soap.ts';
-import { storageModeOf } from './define.ts';
+import { readStorageMode } from './define.ts';
 import { together } from './measures.ts';
-import { open, setting, slot, type Job, type Node, type Place } from './objects.ts';
+import { type Job, type Node, open, type Place, setting, slot } from './objects.ts';
 
-const structureOf = (partition: Node): string =>
+const describeStructure = (partition: Node): string =>
   [
-    storageModeOf(partition),
+    readStorageMode(partition),
     setting(partition.xml, 'AggregationDesignID'),
     setting(partition.xml, 'StringStoresCompatibilityLevel') ?? '1050',
   ].join();
@@ -27,7 +27,8 @@ export async function merge(job: Job, command: XmlElement): Promise<void> {
       (seen.has(node) && 'it is named twice') ||
       (parent?.node !== target.parent?.node && 'it is in another measure group than the target') ||
       (!node.facts && 'it is not processed') ||
-      (structureOf(node) !== structureOf(target.node) && "its storage mode or aggregation design is not the target's");
+      (describeStructure(node) !== describeStructure(target.node) &&
+        "its storage mode or aggregation design is not the target's");
     if (why) throw metadataError(`'${node.name}' cannot be merged, because ${why}.`);
     seen.add(node);
   }

@@ -1,7 +1,7 @@
 import { fold } from '../../common/text.ts';
-import { textOf, type XmlElement } from '../../common/xml.ts';
-import { timestamp, type Server } from '../server.ts';
-import { metadataError, syntaxError, type Message } from '../xmla/errors.ts';
+import { readText, type XmlElement } from '../../common/xml.ts';
+import { type Server, timestamp } from '../server.ts';
+import { type Message, metadataError, syntaxError } from '../xmla/errors.ts';
 import type { Values } from '../xmla/soap.ts';
 import type { Transaction } from '../xmla/transactions.ts';
 import type { Facts, Members } from './contents.ts';
@@ -73,7 +73,7 @@ export function lookUp(parent: Node, kind: string, id = ''): Node {
 }
 
 /** Every ID is optional: the path ends at the last one given. */
-export function pathOf(ids: Values): Path {
+export function readPath(ids: Values): Path {
   const path: Path = [];
   for (let kind: string | undefined = 'Server'; kind;) {
     kind = CHILD_KINDS[kind]?.find((each) => ids[`${each}ID`] !== undefined);
@@ -84,21 +84,21 @@ export function pathOf(ids: Values): Path {
   return path;
 }
 
-export function referenceOf(reference: XmlElement | undefined): Path {
+export function readReference(reference: XmlElement | undefined): Path {
   const ids = reference?.children.filter(({ name }) => name !== 'Source' && name !== 'ServerID') ?? [];
-  return pathOf(Object.fromEntries(ids.map(({ name, text }) => [name, text])));
+  return readPath(Object.fromEntries(ids.map(({ name, text }) => [name, text])));
 }
 
 export function pathTo({ node, parent }: Place): Node[] {
   return [...(parent ? pathTo(parent) : []), node];
 }
 
-export function lineageOf(partition: Place): [database: Node, cube: Node, group: Node, partition: Node] {
+export function findLineage(partition: Place): [database: Node, cube: Node, group: Node, partition: Node] {
   return pathTo(partition) as [Node, Node, Node, Node];
 }
 
-export function databaseOf(place: Place): Place {
-  return place.parent ? databaseOf(place.parent) : place;
+export function findDatabase(place: Place): Place {
+  return place.parent ? findDatabase(place.parent) : place;
 }
 
 /** Makes `node` this transaction's own, in its parent or in the server. */
@@ -132,12 +132,12 @@ export async function reach(job: Job, path: Path): Promise<Place | undefined> {
 }
 
 export async function open(job: Job, reference: XmlElement): Promise<Place> {
-  const place = await reach(job, referenceOf(reference));
+  const place = await reach(job, readReference(reference));
   if (!place) throw syntaxError(`The ${reference.name} element names no object.`);
   return place;
 }
 
 /** A setting's text, without the white space around it. */
 export function setting(xml: XmlElement | undefined, ...path: string[]): string | undefined {
-  return textOf(xml, ...path)?.trim() || undefined;
+  return readText(xml, ...path)?.trim() || undefined;
 }

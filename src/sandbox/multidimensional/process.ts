@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { LimitFunction } from 'p-limit';
 import { child, type XmlElement } from '../../common/xml.ts';
 import { timestamp } from '../server.ts';
+import { sideBySide } from '../side-by-side.ts';
 import { CODES, errorMessage, metadataError, ServerError, storageError } from '../xmla/errors.ts';
 import { required } from '../xmla/soap.ts';
 import { dependants, dimensionsOfCube, partitionsIn, unprocess } from './dependencies.ts';
@@ -9,8 +10,7 @@ import { readFacts } from './facts.ts';
 import { oneOf } from './grammar.ts';
 import { together } from './measures.ts';
 import { disturbs, readMembers, withAdded } from './members.ts';
-import { ownAll, pathKey, pathTo, type Job, type Place } from './objects.ts';
-import { sideBySide } from '../side-by-side.ts';
+import { type Job, ownAll, pathKey, pathTo, type Place } from './objects.ts';
 
 /** What a Process command, or the Batch around it, lays down. */
 export interface Processing extends Job {
@@ -36,7 +36,7 @@ const APPLIES_TO = {
 };
 type ProcessType = keyof typeof APPLIES_TO;
 
-export function processTypeOf(command: XmlElement): ProcessType {
+export function readProcessType(command: XmlElement): ProcessType {
   return oneOf('Type', required(command, 'Type').text.trim(), Object.keys(APPLIES_TO) as ProcessType[]);
 }
 

@@ -1,9 +1,9 @@
 import { fold } from '../../common/text.ts';
-import { attribute, child, childrenOf, textOf, type XmlElement } from '../../common/xml.ts';
+import { attribute, child, childElements, readText, type XmlElement } from '../../common/xml.ts';
 import { MSSQL } from '../../warehouse/dialect.ts';
 import { metadataError } from '../xmla/errors.ts';
-import { typeOf } from './grammar.ts';
-import { lookUp, setting, under, type Node } from './objects.ts';
+import { readType } from './grammar.ts';
+import { lookUp, type Node, setting, under } from './objects.ts';
 
 interface Table {
   /** In T-SQL, as the model's own queries are. */
@@ -31,20 +31,20 @@ const BLANKS: Record<string, string> = { WChar: '', Date: '1899-12-30T00:00:00',
 /** A view is an XML schema, so it spells a space `_x0020_`. */
 const decode = (id = ''): string =>
   id.replace(/_x([\da-f]{4})_/gi, (_, hex: string) => String.fromCharCode(parseInt(hex, 16)));
-const keyOf = (id: string | undefined): string => fold(decode(id));
+const foldId = (id: string | undefined): string => fold(decode(id));
 
 function selectFrom(schema: string | undefined, table: string, calculations: string[]): string {
   const name = (schema ? [schema, table] : [table]).map(MSSQL.quote).join('.');
   return `SELECT ${['*', ...calculations].join(', ')} FROM ${name}`;
 }
 
-function tableOf(table: XmlElement): Table {
+function findViewTable(table: XmlElement): Table {
   const columns = new Map<string, string>();
   const calculations: string[] = [];
-  for (const column of childrenOf(table, 'complexType', 'sequence')) {
+  for (const column of childElements(table, 'complexType', 'sequence')) {
     const name = attribute(column, 'DbColumnName') ?? decode(column.attributes.name);
     const expression = attribute(column, 'ComputedColumnExpression');
-    columns.set(keyOf(column.attributes.name), name);
+    columns.set(foldId(column.attributes.name), name);
     if (expression) calculations.push(`(${expression}\n) AS ${MSSQL.quote(name)}`);
   }
   const name = attribute(table, 'DbTableName') ?? decode(table.attributes.name);
@@ -56,43 +56,43 @@ function tableOf(table: XmlElement): Table {
 export function viewBehind(database: Node, object: Node, id = setting(object.xml, 'Source', 'DataSourceViewID')): View {
   const { xml } = lookUp(database, 'DataSourceView', id ?? under(database, 'DataSourceView')[0]?.id);
   if (!views.has(xml)) {
-    const tables = childrenOf(xml, 'Schema', 'schema', 'element', 'complexType', 'choice');
-    views.set(xml, new Map(tables.map((table) => [keyOf(table.attributes.name), tableOf(table)])));
+    const tables = childElements(xml, 'Schema', 'schema', 'element', 'complexType', 'choice');
+    views.set(xml, new Map(tables.map((table) => [foldId(table.attributes.name), findViewTable(table)])));
   }
   return views.get(xml)!;
 }
 
 export function tableIn(view: View, id: string | undefined): Table {
-  const table = view.get(keyOf(id));
+  const table = view.get(foldId(id));
   if (!table) throw metadataError(`The data source view has no table '${id ?? ''}'.`);
   return table;
 }
 
 /** Gives `undefined` unless the data item is bound to a column. */
-export function itemOf(view: View, item: XmlElement | undefined): Item | undefined {
+export function readItem(view: View, item: XmlElement | undefined): Item | undefined {
   const source = child(item, 'Source');
-  if (typeOf(source) !== 'ColumnBinding') return undefined;
+  if (readType(source) !== 'ColumnBinding') return undefined;
   const [tableId = '', id] = [setting(source, 'TableID'), setting(source, 'ColumnID')];
   return {
     tableId,
-    column: view.get(keyOf(tableId))?.columns.get(keyOf(id)) ?? decode(id),
+    column: view.get(foldId(tableId))?.columns.get(foldId(id)) ?? decode(id),
     nullProcessing: setting(item, 'NullProcessing') ?? 'Automatic',
     blank: BLANKS[setting(item, 'DataType') ?? ''] ?? '0',
   };
 }
 
 /** Gives `undefined` unless every part of the attribute's key is a column. */
-export function keyItemsOf(view: View, attributeXml: XmlElement | undefined): Item[] | undefined {
-  const items = childrenOf(attributeXml, 'KeyColumns').map((each) => itemOf(view, each));
+export function readKeyItems(view: View, attributeXml: XmlElement | undefined): Item[] | undefined {
+  const items = childElements(attributeXml, 'KeyColumns').map((each) => readItem(view, each));
   return items.length > 0 && items.every((each) => each !== undefined) ? items : undefined;
 }
 
 /** The query that a partition's binding stands for. Without a binding it reads the measure group's fact table. */
-export function queryOf(database: Node, cube: Node, group: Node, source: XmlElement | undefined): string {
-  if (typeOf(source) === 'QueryBinding') return textOf(source, 'QueryDefinition')!;
+export function buildQuery(database: Node, cube: Node, group: Node, source: XmlElement | undefined): string {
+  if (readType(source) === 'QueryBinding') return readText(source, 'QueryDefinition')!;
   const view = viewBehind(database, cube, setting(source, 'DataSourceViewID'));
   const factTable = setting(group.xml, 'Measures', 'Measure', 'Source', 'Source', 'TableID');
-  if (typeOf(source) !== 'TableBinding') return tableIn(view, setting(source, 'TableID') ?? factTable).query;
-  const calculations = view.get(keyOf(factTable))?.calculations ?? [];
-  return selectFrom(setting(source, 'DbSchemaName'), textOf(source, 'DbTableName')!, calculations);
+  if (readType(source) !== 'TableBinding') return tableIn(view, setting(source, 'TableID') ?? factTable).query;
+  const calculations = view.get(foldId(factTable))?.calculations ?? [];
+  return selectFrom(setting(source, 'DbSchemaName'), readText(source, 'DbTableName')!, calculations);
 }

@@ -2,7 +2,7 @@ import { findNamed } from '../../common/text.ts';
 import { element, fields, type XmlElement } from '../../common/xml.ts';
 import { CODES, serverError, unsupported } from '../xmla/errors.ts';
 import { dataResult, xmlName } from '../xmla/soap.ts';
-import { owesCalculation, together, type Database, type Table } from './objects.ts';
+import { type Database, owesCalculation, type Table, together } from './objects.ts';
 
 const TABLE = String.raw`('(?:[^']|'')+'|\w+)`;
 const COLUMN = String.raw`\[((?:[^\]]|\]\])+)\]`;
@@ -26,7 +26,7 @@ export function runDax(text: string, database: Database): XmlElement {
     throw unsupported('any DAX but EVALUATE ROW over SUM and COUNTROWS');
   }
   const names = cells.map(([, name]) => `[${name!.replaceAll('""', '"')}]`);
-  const values = Object.fromEntries(cells.map((cell, i) => [xmlName(names[i]!), valueOf(database, cell[2]!)]));
+  const values = Object.fromEntries(cells.map((cell, i) => [xmlName(names[i]!), computeValue(database, cell[2]!)]));
   if (Object.keys(values).length < cells.length) throw queryError('ROW was given two columns of one name.');
   const columns = names.map((name) => element('xsd:element', [], { 'sql:field': name, name: xmlName(name) }));
   const type = element('xsd:complexType', [element('xsd:sequence', columns)], { name: 'row' });
@@ -35,7 +35,7 @@ export function runDax(text: string, database: Database): XmlElement {
 }
 
 /** Over no rows, both functions give a blank. */
-function valueOf(database: Database, expression: string): number | undefined {
+function computeValue(database: Database, expression: string): number | undefined {
   const { table: name = '', column } = readAggregate(expression)!;
   const table = findNamed(database.tables, name);
   if (!table) throw queryError(`Cannot find table '${name}'.`);

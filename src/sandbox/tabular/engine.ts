@@ -9,9 +9,17 @@ import { runOperations, runTmsl } from './commands.ts';
 import { readAggregate, runDax } from './dax.ts';
 import { discover } from './discover.ts';
 import { BIM, readJson, type Source } from './grammar.ts';
-import { checkTable, lookUp, newDatabase, owesCalculation, sidesOf, together } from './objects.ts';
-import type { Database, Table } from './objects.ts';
-import { relationOf } from './refresh.ts';
+import {
+  checkTable,
+  type Database,
+  listSides,
+  lookUp,
+  newDatabase,
+  owesCalculation,
+  type Table,
+  together,
+} from './objects.ts';
+import { buildRelation } from './refresh.ts';
 
 const DMV = /^\s*SELECT\s+\*\s+FROM\s+\[?\$SYSTEM\]?\.\[?(\w+)\]?\s*$/i;
 
@@ -58,7 +66,7 @@ export function tabular(model: string, server: Server): Engine<Database> {
 }
 
 function isDimension(database: Database, table: Table): boolean {
-  const sides = sidesOf(database, table);
+  const sides = listSides(database, table);
   return sides.includes('one') && !sides.includes('many');
 }
 
@@ -76,7 +84,7 @@ function partitionStates(server: Server, database: Database, table: Table): Part
     cube: '',
     measureGroup: table.name,
     name,
-    query: queryOf(server, database, source),
+    query: readQuery(server, database, source),
     processed: data !== undefined,
     rows: data?.rows ?? 0,
     sums: Object.fromEntries(summed.map((each) => [each.name, data?.sums.get(each.column) ?? 0])),
@@ -86,9 +94,9 @@ function partitionStates(server: Server, database: Database, table: Table): Part
 }
 
 /** Empty for a source that a refresh would refuse. */
-function queryOf({ warehouse }: Server, database: Database, source: Source): string {
+function readQuery({ warehouse }: Server, database: Database, source: Source): string {
   try {
-    return relationOf(warehouse.dialect, database, source).sql;
+    return buildRelation(warehouse.dialect, database, source).sql;
   } catch (error) {
     if (error instanceof ServerError) return '';
     throw error;

@@ -1,8 +1,8 @@
 import { sum } from '../../common/collections.ts';
 import { findNamed, fold, sameName } from '../../common/text.ts';
-import { timestamp, type Server } from '../server.ts';
+import { type Server, timestamp } from '../server.ts';
 import type { Transaction } from '../xmla/transactions.ts';
-import { ddlError, type Bim, type PartitionDefinition } from './grammar.ts';
+import { type Bim, ddlError, type PartitionDefinition } from './grammar.ts';
 
 /** What a refreshed partition holds. */
 export interface Data {
@@ -96,7 +96,7 @@ export function together(partitions: { data?: Data }[]): Data {
 }
 
 /** The table's end of each relationship that it is in. */
-export function sidesOf({ relationships }: Database, { name }: Table): ('one' | 'many')[] {
+export function listSides({ relationships }: Database, { name }: Table): ('one' | 'many')[] {
   return relationships.flatMap((each) => [
     ...(sameName(each.fromTable, name) ? [each.fromCardinality] : []),
     ...(sameName(each.toTable, name) ? [each.toCardinality] : []),

@@ -8,8 +8,17 @@ import { CODES, errorMessage, ServerError, unsupported } from '../xmla/errors.ts
 import { ddlError, type Path, type Refresh, type Source } from './grammar.ts';
 import { mashupError } from './m-syntax.ts';
 import { evaluateM, type Relation } from './m.ts';
-import { checkLevelForM, lookUp, sidesOf, together } from './objects.ts';
-import type { Data, Database, Job, Partition, Table } from './objects.ts';
+import {
+  checkLevelForM,
+  type Data,
+  type Database,
+  type Job,
+  listSides,
+  lookUp,
+  type Partition,
+  type Table,
+  together,
+} from './objects.ts';
 
 const NUMERIC_TYPES = ['int64', 'decimal', 'double'];
 const NUMERIC_KINDS = ['integer', 'decimal', 'float'];
@@ -62,7 +71,7 @@ async function load(job: Job, table: Table, partition: Partition, adding: boolea
     if (adding && data.rows === 0 && switches.emptyAddFails) throw ddlError('The refresh found no rows to add.');
     partition.data = adding ? together([partition, { data }]) : data;
     partition.refreshed = timestamp();
-    if (sidesOf(database, table).includes('many')) job.transaction.rowsLoaded += data.rows;
+    if (listSides(database, table).includes('many')) job.transaction.rowsLoaded += data.rows;
   } catch (error) {
     signal.throwIfAborted();
     if (!(error instanceof ServerError)) throw error;
@@ -78,7 +87,7 @@ function checkOverride(database: Database, { source }: Partition, override: Sour
   lookUp(database.dataSources, 'data source', override.dataSource ?? inherited ?? '');
 }
 
-export function relationOf(dialect: Dialect, database: Database, source: Source): Relation {
+export function buildRelation(dialect: Dialect, database: Database, source: Source): Relation {
   if (source.type === 'query') return { sql: source.query ?? '', origin: (column) => column };
   if (source.type === 'm') return evaluateM(dialect, database, source.expression ?? '');
   throw unsupported(`loading from a source of type ${source.type}`);
@@ -86,7 +95,7 @@ export function relationOf(dialect: Dialect, database: Database, source: Source)
 
 async function read({ warehouse, database, signal }: Job, table: Table, source: Source): Promise<Data> {
   const { dialect } = warehouse;
-  const { sql, origin } = relationOf(dialect, database, source);
+  const { sql, origin } = buildRelation(dialect, database, source);
   const columns = table.columns
     .filter(({ type }) => type === 'data')
     .map(({ name, dataType, sourceColumn = name }) => {

@@ -28,7 +28,7 @@ const DATA_TYPES: Record<string, number> = {
 const MODEL_ID = '1';
 
 /** IDs take all 64 bits, as their type allows, so a client that reads them as numbers is caught. */
-function idOf(...path: (string | number)[]): string {
+function assignId(...path: (string | number)[]): string {
   return String(
     createHash('sha256')
       .update(fold(path.join('\0')))
@@ -37,10 +37,10 @@ function idOf(...path: (string | number)[]): string {
   );
 }
 
-const tableId = (name: string): string => idOf('table', name);
-const columnId = (table: string, name: string): string => idOf('column', table, name);
-const partitionId = ({ serial }: Partition): string => idOf('partition', serial);
-const storageId = ({ serial }: Partition): string => idOf('storage', serial);
+const tableId = (name: string): string => assignId('table', name);
+const columnId = (table: string, name: string): string => assignId('column', table, name);
+const partitionId = ({ serial }: Partition): string => assignId('partition', serial);
+const storageId = ({ serial }: Partition): string => assignId('storage', serial);
 
 function rowset<T>(
   items: (database: Database) => T[],
@@ -82,8 +82,8 @@ export const ROWSETS: Record<string, Rowset> = {
     DataCategory: ({ dataCategory }) => dataCategory,
     IsHidden: ({ isHidden }) => String(isHidden),
     SystemFlags: () => 0,
-    RefreshPolicyID: ({ name, refreshPolicy }) => refreshPolicy && idOf('policy', name),
-    CalculationGroupID: ({ name, calculationGroup }) => calculationGroup && idOf('group', name),
+    RefreshPolicyID: ({ name, refreshPolicy }) => refreshPolicy && assignId('policy', name),
+    CalculationGroupID: ({ name, calculationGroup }) => calculationGroup && assignId('group', name),
   }),
   TMSCHEMA_COLUMNS: rowset(
     inTables((table) => table.columns),
@@ -102,7 +102,7 @@ export const ROWSETS: Record<string, Rowset> = {
   TMSCHEMA_MEASURES: rowset(
     inTables((table) => table.measures),
     {
-      ID: ({ name }) => idOf('measure', name),
+      ID: ({ name }) => assignId('measure', name),
       TableID: ({ table }) => tableId(table.name),
       Name: ({ name }) => name,
       Expression: ({ expression }) => expression,
@@ -114,7 +114,7 @@ export const ROWSETS: Record<string, Rowset> = {
     TableID: ({ table }) => tableId(table.name),
     Name: ({ name }) => name,
     Description: ({ description }) => description,
-    DataSourceID: ({ source }) => (source.type === 'query' ? idOf('source', source.dataSource!) : undefined),
+    DataSourceID: ({ source }) => (source.type === 'query' ? assignId('source', source.dataSource!) : undefined),
     QueryDefinition: ({ source }) =>
       'expression' in source ? source.expression : 'query' in source ? source.query : undefined,
     // Ready does not show that a calculation is owed.
@@ -129,19 +129,19 @@ export const ROWSETS: Record<string, Rowset> = {
     SystemFlags: () => 0,
   }),
   TMSCHEMA_SEGMENT_MAP_STORAGES: rowset(partitions, {
-    ID: ({ serial }) => idOf('map', serial),
+    ID: ({ serial }) => assignId('map', serial),
     PartitionStorageID: storageId,
     RecordCount: ({ data }) => data?.rows ?? 0,
   }),
   TMSCHEMA_ANNOTATIONS: rowset(annotations, {
-    ID: ({ id, name }) => idOf('annotation', id, name),
+    ID: ({ id, name }) => assignId('annotation', id, name),
     ObjectID: ({ id }) => id,
     ObjectType: ({ type }) => type,
     Name: ({ name }) => name,
     Value: ({ value }) => value,
   }),
   TMSCHEMA_RELATIONSHIPS: rowset(({ relationships }) => relationships, {
-    ID: ({ name }) => idOf('relationship', name),
+    ID: ({ name }) => assignId('relationship', name),
     ModelID: () => MODEL_ID,
     Name: ({ name }) => name,
     IsActive: ({ isActive }) => String(isActive),
@@ -155,7 +155,7 @@ export const ROWSETS: Record<string, Rowset> = {
       [fromTable, toTable].some((end) => findNamed(tables, end)?.owed) ? CALCULATION_NEEDED : READY,
   }),
   TMSCHEMA_DATA_SOURCES: rowset(({ dataSources }) => dataSources, {
-    ID: ({ name }) => idOf('source', name),
+    ID: ({ name }) => assignId('source', name),
     ModelID: () => MODEL_ID,
     Name: ({ name }) => name,
     Type: ({ type }) => (type === 'provider' ? 1 : 2),
@@ -163,14 +163,14 @@ export const ROWSETS: Record<string, Rowset> = {
     ConnectionDetails: ({ connectionDetails }) => JSON.stringify(connectionDetails),
   }),
   TMSCHEMA_EXPRESSIONS: rowset(({ expressions }) => expressions, {
-    ID: ({ name }) => idOf('expression', name),
+    ID: ({ name }) => assignId('expression', name),
     ModelID: () => MODEL_ID,
     Name: ({ name }) => name,
     Kind: () => 0,
     Expression: ({ expression }) => expression,
   }),
   TMSCHEMA_REFRESH_POLICIES: rowset(({ tables }) => tables.filter((table) => table.refreshPolicy), {
-    ID: ({ name }) => idOf('policy', name),
+    ID: ({ name }) => assignId('policy', name),
     TableID: ({ name }) => tableId(name),
     PolicyType: () => 0,
     SourceExpression: ({ refreshPolicy }) => refreshPolicy?.sourceExpression,

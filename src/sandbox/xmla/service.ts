@@ -4,9 +4,9 @@ import type { Hooks, Reply } from '../hooks.ts';
 import { ENGINE, XMLA } from '../namespaces.ts';
 import type { Switches } from '../switches.ts';
 import type { Engine, Work } from './engine.ts';
-import { CODES, metadataError, serverError, ServerError, unlessAborted } from './errors.ts';
-import { cancelled, Sessions, type Session } from './sessions.ts';
-import { answer, emptyResult, fault, misplaced, namespaceOf, type Request } from './soap.ts';
+import { CODES, metadataError, ServerError, serverError, unlessAborted } from './errors.ts';
+import { cancelled, type Session, Sessions } from './sessions.ts';
+import { answer, emptyResult, fault, findNamespace, misplaced, type Request } from './soap.ts';
 import { Store, Transaction } from './transactions.ts';
 
 const TRANSACTION_CONTROL = /^(Begin|Commit|Rollback)Transaction$/;
@@ -46,7 +46,7 @@ export class Service<Database extends { name: string }> {
       const named = header && header !== 'BeginSession' ? this.sessions.find(request.session!.id) : undefined;
       if (request.method === 'Execute') {
         const { command } = request;
-        if (namespaceOf(command) !== (command.name === 'Statement' ? XMLA : ENGINE))
+        if (findNamespace(command) !== (command.name === 'Statement' ? XMLA : ENGINE))
           throw misplaced(command, 'Command');
         // Cancel alone does not wait for its session's turn.
         if (command.name === 'Cancel') {

@@ -1,9 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
 import pLimit from 'p-limit';
-import { textOf, type XmlElement } from '../../common/xml.ts';
+import { readText, type XmlElement } from '../../common/xml.ts';
 import type { Switches } from '../switches.ts';
-import { CODES, serverError, unsupported, type ServerError } from './errors.ts';
+import { CODES, type ServerError, serverError, unsupported } from './errors.ts';
 import { rowset, type Values } from './soap.ts';
 import type { Transaction } from './transactions.ts';
 
@@ -76,8 +76,8 @@ export class Sessions<Database> {
 
   /** An empty Cancel stops the caller's own command. One that names a session also ends that session. */
   cancel(command: XmlElement, own: Session<Database> | undefined): void {
-    if (textOf(command, 'ConnectionID')) throw unsupported('Cancel by ConnectionID');
-    const [id, spid] = [textOf(command, 'SessionID'), textOf(command, 'SPID')];
+    if (readText(command, 'ConnectionID')) throw unsupported('Cancel by ConnectionID');
+    const [id, spid] = [readText(command, 'SessionID'), readText(command, 'SPID')];
     const named = id ?? (spid && ([...this.all.values()].find((each) => each.spid === Number(spid))?.id ?? spid));
     const session = named ? this.find(named) : own;
     if (!this.switches.cancelLosesRace) {

@@ -1,6 +1,15 @@
-import { child, childrenOf, element, fields, parseXml, textOf, writeXml, type XmlElement } from '../../common/xml.ts';
+import {
+  child,
+  childElements,
+  element,
+  fields,
+  parseXml,
+  readText,
+  writeXml,
+  type XmlElement,
+} from '../../common/xml.ts';
 import { SOAP, XMLA, XSD, XSI } from '../namespaces.ts';
-import { syntaxError, type Message } from './errors.ts';
+import { type Message, syntaxError } from './errors.ts';
 
 export type Values = Record<string, string | undefined>;
 
@@ -12,15 +21,17 @@ interface Call {
 export type Request = Call &
   ({ method: 'Execute'; command: XmlElement } | { method: 'Discover'; type: string; restrictions: Values });
 
-const prefixOf = (tag: string): string | undefined => (tag.includes(':') ? tag.split(':')[0] : undefined);
+const readPrefix = (tag: string): string | undefined => (tag.includes(':') ? tag.split(':')[0] : undefined);
 
-export function namespaceOf({ tag, scope }: XmlElement): string | undefined {
-  const prefix = prefixOf(tag);
+export function findNamespace({ tag, scope }: XmlElement): string | undefined {
+  const prefix = readPrefix(tag);
   return scope[prefix ? `xmlns:${prefix}` : 'xmlns'];
 }
 
 export function misplaced(node: XmlElement, parent: string): Error {
-  return syntaxError(`The ${node.name} element (namespace ${namespaceOf(node) ?? ''}) cannot appear under ${parent}.`);
+  return syntaxError(
+    `The ${node.name} element (namespace ${findNamespace(node) ?? ''}) cannot appear under ${parent}.`,
+  );
 }
 
 export function required(node: XmlElement, name: string): XmlElement {
@@ -41,7 +52,7 @@ export function readXml(text: string): XmlElement {
 
 function checkPrefixes(node: XmlElement): void {
   for (const name of [node.tag, ...Object.keys(node.attributes)]) {
-    const prefix = prefixOf(name);
+    const prefix = readPrefix(name);
     if (prefix && !prefix.startsWith('xml') && !node.scope[`xmlns:${prefix}`]) {
       throw new Error(`the prefix of ${name} is not declared.`);
     }
@@ -51,17 +62,17 @@ function checkPrefixes(node: XmlElement): void {
 
 export function readRequest(body: string): Request {
   const envelope = readXml(body);
-  if (envelope.name !== 'Envelope' || namespaceOf(envelope) !== SOAP) throw misplaced(envelope, 'the document');
+  if (envelope.name !== 'Envelope' || findNamespace(envelope) !== SOAP) throw misplaced(envelope, 'the document');
   const [call] = required(envelope, 'Body').children;
   if (!call) throw syntaxError('The Body element is empty.');
-  if (!['Execute', 'Discover'].includes(call.name) || namespaceOf(call) !== XMLA) throw misplaced(call, 'Body');
-  const header = childrenOf(envelope, 'Header').find(({ name }) => /^(Begin|End)?Session$/.test(name));
+  if (!['Execute', 'Discover'].includes(call.name) || findNamespace(call) !== XMLA) throw misplaced(call, 'Body');
+  const header = childElements(envelope, 'Header').find(({ name }) => /^(Begin|End)?Session$/.test(name));
   const common = {
     session: header && { header: header.name, id: header.attributes.SessionId ?? '' },
-    catalog: textOf(required(call, 'Properties'), 'PropertyList', 'Catalog') || undefined,
+    catalog: readText(required(call, 'Properties'), 'PropertyList', 'Catalog') || undefined,
   };
   if (call.name === 'Discover') {
-    const list = childrenOf(required(call, 'Restrictions'), 'RestrictionList');
+    const list = childElements(required(call, 'Restrictions'), 'RestrictionList');
     const restrictions = Object.fromEntries(list.map(({ name, text }) => [name, text]));
     return { ...common, method: 'Discover', type: required(call, 'RequestType').text.trim(), restrictions };
   }
@@ -123,7 +134,10 @@ export function rowset(columns: string[], rows: Cell[][], restrictions: Values):
 
 export function answer(method: Request['method'], result: XmlElement, sessionId?: string): string {
   const header = sessionId && element('soap:Header', [element('Session', [], { xmlns: XMLA, SessionId: sessionId })]);
-  return envelopeOf(element(`${method}Response`, [element('return', [result])], { xmlns: XMLA }), header || undefined);
+  return writeEnvelope(
+    element(`${method}Response`, [element('return', [result])], { xmlns: XMLA }),
+    header || undefined,
+  );
 }
 
 export function fault(messages: Message[]): string {
@@ -133,9 +147,9 @@ export function fault(messages: Message[]): string {
     ...fields({ faultcode: `XMLAnalysisError.0x${code.toString(16)}`, faultstring }),
     element('detail', messages.map(messageElement)),
   ];
-  return envelopeOf(element('soap:Fault', content, { xmlns: SOAP }));
+  return writeEnvelope(element('soap:Fault', content, { xmlns: SOAP }));
 }
 
-function envelopeOf(body: XmlElement, header?: XmlElement): string {
+function writeEnvelope(body: XmlElement, header?: XmlElement): string {
   return writeXml(element('soap:Envelope', [header, element('soap:Body', [body])], { 'xmlns:soap': SOAP }));
 }

@@ -24,7 +24,7 @@ const refusal = (problem: string): Failure => badInput(`The warehouse's connecti
 /** Reads a SQL Server connection string. Errors repeat no value, because any may be a stray part of the password. */
 export function parseConnectionString(text: string): mssql.config {
   const values = readValues(text.trim());
-  const { server, port, instanceName } = addressOf(values['Data Source']);
+  const { server, port, instanceName } = parseAddress(values['Data Source']);
   const number = (name: OptionName, unit = 1): number | undefined =>
     values[name] === undefined ? undefined : Number(values[name]) * unit;
   const { Encrypt: encrypt = 'Mandatory', Pooling: pooling = 'True' } = values;
@@ -37,7 +37,7 @@ export function parseConnectionString(text: string): mssql.config {
     server,
     port,
     database: values['Initial Catalog'],
-    ...loginOf(values),
+    ...parseLogin(values),
     connectionTimeout: number('Connect Timeout', 1000),
     pool: isOn(pooling) ? {} : { idleTimeoutMillis: 1 },
     options: {
@@ -85,7 +85,7 @@ function unquote(quoted: string): string {
   return quoted.slice(1, -1).replaceAll(closing + closing, closing);
 }
 
-function addressOf(source?: string): { server: string; port?: number; instanceName?: string } {
+function parseAddress(source?: string): { server: string; port?: number; instanceName?: string } {
   if (!source) {
     throw badInput(`The warehouse must be a SQL Server connection string (${EXAMPLE}), postgres://... or duckdb:FILE.`);
   }
@@ -102,7 +102,7 @@ function addressOf(source?: string): { server: string; port?: number; instanceNa
   return instanceName && !digits ? { server, instanceName } : { server, port };
 }
 
-function loginOf(values: Values): Partial<mssql.config> {
+function parseLogin(values: Values): Partial<mssql.config> {
   const { 'User ID': login, Password: password, Authentication: method = '' } = values;
   const [, domain, user = login] = /^(.+)\\(.+)$/.exec(login ?? '') ?? [];
   if (isOn(values['Integrated Security']) && !(domain && password)) {

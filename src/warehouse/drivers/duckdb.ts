@@ -3,7 +3,7 @@ import { DuckDBInstance, type DuckDBValue, ResultReturnType, timestampValue } fr
 import pLimit from 'p-limit';
 import { interruptible } from '../../common/cancellation.ts';
 import { badInput, Failure } from '../../common/failure.ts';
-import { columnOf } from '../column-types.ts';
+import { classifyColumn } from '../column-types.ts';
 import type { Warehouse } from '../db.ts';
 import { DUCKDB } from '../dialect.ts';
 import type { Sql, Value } from '../sql.ts';
@@ -37,7 +37,7 @@ class Database {
         return {
           rows,
           changed: reader.returnType === ResultReturnType.CHANGED_ROWS ? reader.rowsChanged : 0,
-          columns: () => reader.columnNames().map((name, i) => columnOf(name, reader.columnType(i).toString())),
+          columns: () => reader.columnNames().map((name, i) => classifyColumn(name, reader.columnType(i).toString())),
         };
       });
     } finally {

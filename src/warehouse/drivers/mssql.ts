@@ -2,7 +2,7 @@ import mssql from 'mssql';
 import pLimit from 'p-limit';
 import { interruptible } from '../../common/cancellation.ts';
 import { Failure } from '../../common/failure.ts';
-import { columnOf } from '../column-types.ts';
+import { classifyColumn } from '../column-types.ts';
 import type { Warehouse } from '../db.ts';
 import { LOCK_REFUSED, MSSQL } from '../dialect.ts';
 import type { Sql, Value } from '../sql.ts';
@@ -61,7 +61,7 @@ function explainCertificate(error: Error): never {
 
 async function execute(request: mssql.Request, statement: Sql): Promise<Result> {
   const { text, values } = statement.render((position) => `@p${position}`);
-  values.forEach((value, i) => request.input(`p${i + 1}`, typeOf(value), value));
+  values.forEach((value, i) => request.input(`p${i + 1}`, chooseType(value), value));
   // query() runs inside sp_executesql, whose temporary tables end with it.
   const send = (): Promise<mssql.IResult<unknown>> => (values.length > 0 ? request.query(text) : request.batch(text));
   const { recordsets, rowsAffected } = await interruptible(send, () => request.cancel()).catch((error: unknown) => {
@@ -76,12 +76,12 @@ async function execute(request: mssql.Request, statement: Sql): Promise<Result> 
       Object.values(rows?.columns ?? {})
         .sort((a, b) => a.index - b.index)
         .map(({ name, type }) =>
-          columnOf(name, (type as { declaration?: string } | undefined)?.declaration ?? 'other'),
+          classifyColumn(name, (type as { declaration?: string } | undefined)?.declaration ?? 'other'),
         ),
   };
 }
 
-function typeOf(value: Value): mssql.ISqlType {
+function chooseType(value: Value): mssql.ISqlType {
   if (value instanceof Date) return mssql.DateTime2(3);
   if (typeof value === 'boolean') return mssql.Bit();
   if (typeof value === 'number') return Number.isSafeInteger(value) ? mssql.BigInt() : mssql.Float();

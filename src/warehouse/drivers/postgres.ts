@@ -2,7 +2,7 @@ import pg from 'pg';
 import { interruptible } from '../../common/cancellation.ts';
 import { badInput } from '../../common/failure.ts';
 import { keepSecret } from '../../common/secrets.ts';
-import { columnOf } from '../column-types.ts';
+import { classifyColumn } from '../column-types.ts';
 import type { Warehouse } from '../db.ts';
 import { POSTGRES } from '../dialect.ts';
 import type { Sql } from '../sql.ts';
@@ -25,7 +25,7 @@ export function openPostgres(url: string): Warehouse {
     keepAlive: true,
     types: zonelessAsUtc(),
   };
-  keepSecret(passwordOf(config));
+  keepSecret(readPassword(config));
   // A broken connection fails its next statement. Without listeners it would end the process.
   const pool = new pg.Pool({ ...config, max: POOL_SIZE }).on('error', ignore);
   pool.on('connect', (client) => client.on('error', ignore));
@@ -59,7 +59,7 @@ export function openPostgres(url: string): Warehouse {
         return {
           rows,
           changed: rowCount ?? 0,
-          columns: () => fields.map((field) => columnOf(field.name, TYPE_NAMES.get(field.dataTypeID) ?? 'other')),
+          columns: () => fields.map((field) => classifyColumn(field.name, TYPE_NAMES.get(field.dataTypeID) ?? 'other')),
         };
       });
     } finally {
@@ -78,7 +78,7 @@ export function openPostgres(url: string): Warehouse {
 
 const last = (results: pg.QueryResult | pg.QueryResult[]): pg.QueryResult => [results].flat().at(-1)!;
 
-function passwordOf(config: pg.ClientConfig): string | undefined {
+function readPassword(config: pg.ClientConfig): string | undefined {
   try {
     return new pg.Client(config).password;
   } catch (error) {

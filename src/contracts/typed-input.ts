@@ -1,0 +1,60 @@
+// What people type into the Temporal UI, checked before any workflow relies on it.
+import { badInput } from '../common/failure.ts';
+import { clip, fold, suggest } from '../common/text.ts';
+import { MOST_NAME_LENGTH, type PassInput, type ProcessRequest, type ReprocessSignal } from './passes.ts';
+
+type Reader = (value: unknown, key: string) => unknown;
+
+const shown = (value: unknown): string => clip(JSON.stringify(value) ?? 'nothing', 80);
+
+const text: Reader = (value, key) => {
+  const typed = typeof value === 'number' ? String(value) : value;
+  if (typeof typed === 'string' && typed.length <= MOST_NAME_LENGTH && !typed.includes('\0'))
+    return typed.trim() || undefined;
+  throw badInput(`${key} is ${shown(value)}. Expected text of up to ${MOST_NAME_LENGTH} characters.`);
+};
+
+const flag: Reader = (value, key) => {
+  if (typeof value === 'boolean') return value;
+  throw badInput(`${key} is ${shown(value)}. Expected true or false, without quotes.`);
+};
+
+const texts: Reader = (value, key) => {
+  const items = [value].flat().map((item) => text(item, key));
+  if (items.length > 0 && items.every(Boolean)) return items;
+  throw badInput(`${key} is ${shown(value)}. Name at least one, or leave it out for all.`);
+};
+
+function read<Input>(typed: unknown, readers: Record<keyof Input & string, Reader>, example: string): Input {
+  if (typeof typed !== 'object' || typed === null || Array.isArray(typed)) {
+    throw badInput(`The input is ${shown(typed)}. Expected an object such as ${example}.`);
+  }
+  const keys = Object.keys(readers) as (keyof Input & string)[];
+  const entries = Object.entries(typed).flatMap(([name, value]) => {
+    const key = keys.find((each) => fold(each) === fold(name));
+    if (!key) throw badInput(`The input has an unknown key ${shown(name)}. ${suggest(clip(name, 80), keys)}`);
+    return value === null ? [] : [[key, readers[key](value, key)]];
+  });
+  return Object.fromEntries(entries) as Input;
+}
+
+export function readPassInput(typed: unknown): PassInput {
+  const readers = { database: text, cube: text, measureGroups: texts, asOf: text, audit: flag, confirmDrop: flag };
+  return read<PassInput>(typed || {}, readers, '{"measureGroups": ["Orders"]}, or nothing');
+}
+
+export function readReprocess(typed: unknown): ReprocessSignal {
+  const example = '{"measureGroup": "Orders", "from": "2026-01-01", "to": "2026-01-31"}';
+  const readers = { measureGroup: text, cube: text, from: text, to: text, partition: text, id: text };
+  const signal = read<ReprocessSignal>(typeof typed === 'string' ? { measureGroup: typed } : typed, readers, example);
+  if (!signal.measureGroup) throw badInput(`The input names no measureGroup. Expected an object such as ${example}.`);
+  return signal;
+}
+
+export function readProcessRequest(typed: unknown): ProcessRequest {
+  const example = '{"objectType": "cube", "objectName": "Sales"}';
+  const names = { objectType: text, objectName: text, database: text, cube: text, measureGroup: text };
+  const request = read<ProcessRequest>(typed, { ...names, processType: text, from: text, to: text, id: text }, example);
+  if (request.objectType && request.objectName) return request;
+  throw badInput(`The input lacks objectType or objectName. Expected an object such as ${example}.`);
+}

@@ -1,0 +1,54 @@
+import { child, childElements, element, fields, readText, type XmlElement } from '../../common/xml.ts';
+import type { BoundPartition } from '../../planning/listed.ts';
+import type { ObservedPartition, PartitionTag } from '../../planning/plan.ts';
+import { parseTag, TAG_NAME, tagShape, toAnnotation } from '../tag.ts';
+import { identify, type Named } from '../xmla/catalog.ts';
+import { bindingType, followBinding, type View } from './views.ts';
+
+export interface Definition {
+  xml: XmlElement;
+  /** The aggregation designs of its measure group. */
+  designs: Named[];
+}
+
+/** Alter replaces a whole definition and Create clones one, so each is kept as the server gave it. */
+const definitions = new WeakMap<ObservedPartition, Definition>();
+
+export function definitionOf(partition: ObservedPartition): Definition {
+  const definition = definitions.get(partition);
+  if (!definition) throw new Error(`Partition "${partition.name}" was not read from the server.`);
+  return definition;
+}
+
+export function observePartition(xml: XmlElement, designs: Named[], view: View | undefined): BoundPartition {
+  const source = child(xml, 'Source');
+  const partition: BoundPartition = {
+    ...identify(xml),
+    processed: readText(xml, 'State') === 'Processed',
+    stamp: readText(xml, 'LastProcessed') ?? '',
+    query: bindingType(source) === 'QueryBinding' ? readText(source, 'QueryDefinition') : undefined,
+    binding: followBinding(source, view),
+    slice: readText(xml, 'Slice') || undefined,
+    tag: readTag(xml),
+    structure: [
+      readText(xml, 'StorageMode') ?? 'Molap',
+      readText(xml, 'AggregationDesignID') ?? '',
+      readText(xml, 'StringStoresCompatibilityLevel') ?? '1050',
+    ].join('/'),
+  };
+  definitions.set(partition, { xml, designs });
+  return partition;
+}
+
+const isTag = (annotation: XmlElement): boolean => readText(annotation, 'Name') === TAG_NAME;
+
+export function readTag(xml: XmlElement): PartitionTag | undefined {
+  return parseTag(tagShape, readText(childElements(xml, 'Annotations').find(isTag), 'Value'));
+}
+
+/** The partition's own annotations, with this mark in place of any other. */
+export function annotationsWith(xml: XmlElement, tag: PartitionTag): XmlElement {
+  const own = child(xml, 'Annotations') ?? element('Annotations');
+  const ours = element('Annotation', fields({ Name: TAG_NAME, Value: JSON.stringify(toAnnotation(tag)) }));
+  return { ...own, children: [...own.children.filter((each) => !isTag(each)), ours] };
+}

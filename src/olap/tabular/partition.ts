@@ -1,0 +1,91 @@
+// A partition as the planner sees it, and as TMSL states it.
+import { z } from 'zod';
+import { digest } from '../../common/digest.ts';
+import { badInput } from '../../common/failure.ts';
+import { sameName, suggest } from '../../common/text.ts';
+import type { BoundPartition } from '../../planning/listed.ts';
+import type { ObservedPartition, Put } from '../../planning/plan.ts';
+import { parseTag, TAG_NAME, tagShape, toAnnotation } from '../tag.ts';
+import type { DatabaseDefinition, PartitionDefinition } from './definition.ts';
+import { bracket } from './m-filter.ts';
+import { nativeQuery, type Reading, readM } from './m-query.ts';
+import { textLiteral } from './m-text.ts';
+
+export interface Stored extends PartitionDefinition {
+  reading: Reading;
+  dataSources: string[];
+}
+
+const annotationShape = tagShape.extend({
+  /** Tabular has no slices. This one is only given back, so that the planner sees nothing to change. */
+  slice: z.string().optional(),
+  /** An adopted partition keeps its own source, which stands for our query until someone edits it. */
+  standsFor: z.object({ query: z.string(), source: z.string() }).optional(),
+});
+
+const stored = new WeakMap<ObservedPartition, Stored>();
+
+export function storedOf(partition: ObservedPartition): Stored {
+  const found = stored.get(partition);
+  if (!found) throw new Error(`Partition "${partition.name}" was not read from the server.`);
+  return found;
+}
+
+/** XML does not keep line ends. */
+const digestSource = ({ type, text, dataSource }: PartitionDefinition['source']): string =>
+  digest([type, text.replace(/\r\n?/g, '\n'), dataSource]);
+
+export function observePartition(definition: PartitionDefinition, database: DatabaseDefinition): BoundPartition {
+  const { name, source, annotations } = definition;
+  const reading =
+    source.type === 'm' ? readM(source.text, database) : { database: source.dataSource, query: source.text };
+  const annotation = parseTag(annotationShape, annotations.find((each) => each.name === TAG_NAME)?.value);
+  const partition: BoundPartition = {
+    id: name,
+    name,
+    processed: definition.ready,
+    stamp: definition.refreshed,
+    query: reading.query,
+    binding: { query: reading.query },
+    structure: '',
+  };
+  if (annotation) {
+    const { slice, standsFor, ...tag } = annotation;
+    Object.assign(partition, { tag, slice }, standsFor?.source === digestSource(source) && { query: standsFor.query });
+  }
+  stored.set(partition, { ...definition, reading, dataSources: database.dataSources });
+  return partition;
+}
+
+/** The whole partition, since createOrReplace resets what is left out. `like` is the partition itself or its template. */
+export function definitionFor(put: Put, like: Stored): object {
+  const adopting = put.method === 'adopt';
+  const source = adopting ? like.source : sourceFor(put, like);
+  const standsFor = adopting ? { query: put.query, source: digestSource(source) } : undefined;
+  const tag = { name: TAG_NAME, value: JSON.stringify({ ...toAnnotation(put.tag), slice: put.slice, standsFor }) };
+  return {
+    name: put.tag.name,
+    description: like.description,
+    mode: like.mode,
+    dataView: like.dataView,
+    source:
+      source.type === 'm'
+        ? { type: 'm', expression: source.text }
+        : { type: 'query', query: source.text, dataSource: source.dataSource },
+    annotations: [...like.annotations.filter((each) => each.name !== TAG_NAME), tag],
+  };
+}
+
+function sourceFor({ tag, query, settings = {} }: Put, like: Stored): PartitionDefinition['source'] {
+  const { table, dataSource: wanted, storageMode, aggregationDesign } = settings;
+  const asks = `Partition "${tag.name}" asks for`;
+  if (storageMode || aggregationDesign) {
+    throw badInput(`${asks} a storage mode or an aggregation design, and a Tabular table has neither. Leave them out.`);
+  }
+  const stated = wanted ? like.dataSources.find((each) => sameName(each, wanted)) : undefined;
+  if (wanted && !stated)
+    throw badInput(`${asks} an unknown data source, "${wanted}". ${suggest(wanted, like.dataSources)}`);
+  const sql = table ? `SELECT * FROM ${bracket(table.schema)}.${bracket(table.name)}` : query;
+  if (like.source.type !== 'm') return { type: 'query', text: sql, dataSource: stated ?? like.source.dataSource };
+  return { type: 'm', text: nativeQuery(stated ? `#${textLiteral(stated)}` : like.reading.database!, sql) };
+}

@@ -1,0 +1,179 @@
+// The two ends of a pass.
+import { groupBy, sum, unique } from '../common/collections.ts';
+import { badInput, Failure } from '../common/failure.ts';
+import { groupLabel, list, sameName } from '../common/text.ts';
+import { parseInstant } from '../config/dates.ts';
+import type { DatabaseResult, Pass, PassInput } from '../contracts/passes.ts';
+import { lockDatabase, nextEpoch } from '../ledger/epoch.ts';
+import { readLedgers } from '../ledger/group-ledger.ts';
+import { type InstalledGroup, noteOutcome, readGroups } from '../ledger/groups.ts';
+import { readInstallation } from '../ledger/installation.ts';
+import { isNamed, readListedGroups } from '../ledger/listed.ts';
+import { epochOfRun, lastAbandonedEpoch, log, logPassEnd, logPassStart, prune, type Run } from '../ledger/logs.ts';
+import { dropSealedCopies } from '../ledger/seal.ts';
+import { compactStale, keysWithStale } from '../ledger/stale.ts';
+import type { Model } from '../olap/olap.ts';
+import { answerClaimed, takeUpRequests } from '../requests/take-up.ts';
+import { installedGroups, listGroupNames, selectGroups } from '../services/selection.ts';
+import { databaseIn, type Services } from '../services/services.ts';
+import type { Db } from '../warehouse/db.ts';
+import { fence } from './commit/database-snapshot.ts';
+
+/** Temporal allows a workflow 2,000 pending children. */
+const MOST_GROUPS = 1000;
+
+export interface BeginPassInput extends Run {
+  input: PassInput;
+  /** Workflow time, in milliseconds. */
+  now: number;
+  /** `requests` refreshes only what was asked for; `all` refreshes the input's groups as well; `none` only those. */
+  serves: 'requests' | 'all' | 'none';
+  /** Of a pass that goes on where another stopped. */
+  only?: string[];
+}
+
+export interface BegunPass {
+  pass: Pass;
+  groups: { key: string; label: string; staged: boolean }[];
+  /** Dimensions or indexes are owed, whatever the groups plan. */
+  owing: boolean;
+  /** No child may be left for a later Batch. */
+  together: boolean;
+  warnings: string[];
+  refusals: string[];
+}
+
+export function asOfFor(services: Services, database: string, input: PassInput, now: number): number {
+  return input.asOf ? parseInstant(input.asOf, databaseIn(services.config, database).timeZone) : now;
+}
+
+/** Takes a new epoch, ends any earlier writer, and looks up the active measure groups and the open requests. */
+export async function beginPass(services: Services, order: BeginPassInput): Promise<BegunPass> {
+  const { database, workflowId, runId, input } = order;
+  const installed = await installedGroups(services, database);
+  if (installed.length > MOST_GROUPS)
+    throw badInput(`"${database}" has more measure groups than the limit of ${MOST_GROUPS}.`);
+  const asOf = asOfFor(services, database, input, order.now);
+  const epoch = await services.warehouse.transaction(async (tx) => {
+    const ledger = await lockDatabase(tx, database);
+    // A repeated attempt keeps its run's epoch, even if that is no longer the current one.
+    const taken = await epochOfRun(tx, runId);
+    if (taken !== undefined) return taken;
+    // A new keeper may have given out the turn before it could read the pause.
+    if ((await readInstallation(tx, database))?.paused) throw new Failure('Superseded', `"${database}" is paused.`);
+    const behaviours = input.audit ? {} : ledger.state.behaviours;
+    const next = await nextEpoch(tx, database, { ...ledger, state: { ...ledger.state, behaviours } });
+    await logPassStart(tx, order, next);
+    return next;
+  });
+  const { audit, confirmDrop } = input;
+  const pass = { database, epoch, workflowId, asOf, now: order.now, audit, confirmDrop };
+  await fence(services, pass);
+  const model = await services.olap(database).readModel();
+  const selected = order.serves === 'requests' ? { groups: [], warnings: [] } : selectGroups(installed, model, input);
+  const { keys, refusals, state } = await takeUpRequests(services, pass, { installed, model }, order.serves !== 'none');
+  const own = selected.groups.filter((group) => order.only?.includes(groupLabel(group)) ?? true);
+  const unfinished = order.serves === 'requests' ? await findUnfinished(services.warehouse, database, installed) : [];
+  const owed = installed.filter((group) => group.active && (keys.has(group.key) || unfinished.includes(group.key)));
+  const groups = unique([...own, ...owed]);
+  const requestedTypes = Object.values(state.requestedTypes);
+  return {
+    pass,
+    groups: groups.map((group) => ({
+      key: group.key,
+      label: groupLabel(group),
+      staged: Boolean(group.settings.staging),
+    })),
+    owing: requestedTypes.length + state.reindex.length + state.reload.length > 0,
+    together: requestedTypes.includes('Full'),
+    warnings: [...selected.warnings, ...(await findStrayListed(services.warehouse, installed, model))],
+    refusals,
+  };
+}
+
+/** Keys of the groups that a terminated pass left with rows to load or check, and that no pass has planned since. */
+async function findUnfinished(db: Db, database: string, installed: InstalledGroup[]): Promise<string[]> {
+  const abandoned = await lastAbandonedEpoch(db, database);
+  if (abandoned === undefined) return [];
+  const stale = await keysWithStale(db);
+  const ledgers = await readLedgers(
+    db,
+    installed.map((group) => group.key),
+  );
+  return [...ledgers.values()]
+    .filter(({ planned }) => (planned?.epoch ?? 0) <= abandoned)
+    .filter(({ key, changeSets, unverified }) => stale.has(key) || changeSets.length + unverified.length > 0)
+    .map(({ key }) => key);
+}
+
+/** Rows of listed_partition that name this database, and none of its listed groups. */
+async function findStrayListed(db: Db, installed: InstalledGroup[], model: Model): Promise<string[]> {
+  const listed = installed
+    .filter(({ settings }) => settings.partitions.kind === 'listed')
+    .map((each) => listGroupNames(each, model));
+  if (listed.length === 0) return [];
+  const strays = (await readListedGroups(db)).filter(
+    (typed) =>
+      listed[0]!.database.some((name) => sameName(name, typed.database)) &&
+      !listed.some((names) => isNamed(names, typed)),
+  );
+  const names = list(strays.map((each) => `"${groupLabel(each)}"`));
+  return strays.length > 0
+    ? [`Rows of listed_partition name ${names}, which is no listed measure group. Nothing loads them.`]
+    : [];
+}
+
+/** Ends the epoch, so that no late attempt can write; answers requests; and clears up. Safe to repeat. */
+export async function finishPass(
+  services: Services,
+  order: Omit<BeginPassInput, 'input' | 'now'>,
+  result: DatabaseResult,
+): Promise<void> {
+  const { warehouse } = services;
+  const { database, runId } = order;
+  await warehouse.transaction(async (tx) => {
+    const ledger = await lockDatabase(tx, database);
+    if ((await epochOfRun(tx, runId)) !== ledger.epoch) return;
+    await nextEpoch(tx, database, ledger);
+    const installed = await readGroups(tx, database);
+    const byLabel = new Map(installed.map((group) => [groupLabel(group), group]));
+    const results = result.groups.flatMap((each) =>
+      byLabel.has(each.group) ? [{ ...each, installed: byLabel.get(each.group)! }] : [],
+    );
+    const failed = results.filter((each) => each.problem);
+    // A group whose dimension has failed is not up to date either.
+    const errorOf = ({ problem, installed: { key } }: (typeof results)[number]): string | undefined =>
+      problem?.message ?? ledger.state.groupsFailed[key];
+    for (const [error, alike] of groupBy(results, errorOf)) {
+      await noteOutcome(
+        tx,
+        alike.map((each) => each.installed.key),
+        error,
+      );
+    }
+    await log(tx, order, [
+      ...failed.map((each) => ({
+        group: each.installed,
+        action: 'refresh',
+        failed: true,
+        message: each.problem!.message,
+      })),
+      ...(result.problem ? [{ action: 'pass', failed: true, message: result.problem.message }] : []),
+    ]);
+    if (order.serves !== 'none') {
+      await answerClaimed(tx, result, new Map(results.map((each) => [each.installed.key, each])), ledger.state);
+    }
+    const problem = result.problem ?? failed[0]?.problem;
+    const rowsLoaded = sum(results, (each) => each.rowsLoaded);
+    await logPassEnd(tx, runId, {
+      status: problem ? 'failed' : 'done',
+      commits: ledger.state.commits,
+      rowsLoaded,
+      message: problem?.message,
+    });
+    await compactStale(tx);
+    // A write in doubt may still be reading a copy. The next pass fences it, and drops that copy too.
+    if (!ledger.session) await dropSealedCopies(tx, database);
+    await prune(tx);
+  });
+}

@@ -1,0 +1,113 @@
+// From units and dimensions to the contents of one Batch.
+import { groupBy } from '../../common/collections.ts';
+import { fold } from '../../common/text.ts';
+import type { Changes, Group, GroupChanges } from '../../olap/olap.ts';
+import type { ServerBehaviours } from '../../planning/database-state.ts';
+import { type PendingChangeSet, shortcutGuard } from '../../planning/ledger.ts';
+import { dependsOnContents, withoutShortcuts } from '../../planning/plan.ts';
+import { groupPath } from '../../services/selection.ts';
+import { chooseTemplate, signPartitions } from '../group-snapshot.ts';
+import type { DatabaseSnapshot, ManagedGroup } from './database-snapshot.ts';
+import type { DimensionWork } from './dimensions.ts';
+
+export interface ChangeSetRef {
+  key: string;
+  id: string;
+}
+
+export interface Work {
+  changeSets: ChangeSetRef[];
+  dimensions: DimensionWork[];
+  /** Whether to rebuild the indexes that are owed, or that these dimensions drop, and to reload what a request has asked for. */
+  reindex: boolean;
+  /** Why no shortcut may be used. */
+  rebuild?: string;
+}
+
+export interface Assembly {
+  changes: Changes;
+  /** By group key, as they will be sent. */
+  changeSets: Map<string, PendingChangeSet[]>;
+  /** Groups whose every partition gets ProcessIndexes, or ProcessFull. */
+  reindexed: Set<Group>;
+  reloaded: Set<Group>;
+  /** Paths of the groups whose indexes are still owed afterwards. */
+  owed: string[];
+  empty: boolean;
+}
+
+/** False once the server's partitions are not those that the units were planned for. */
+export function planHolds({ group, ledger }: ManagedGroup): boolean {
+  return signPartitions(group) === ledger.signature;
+}
+
+export function assemble(
+  { model, managed, database }: DatabaseSnapshot,
+  work: Work,
+  behaviours: ServerBehaviours,
+): Assembly {
+  const dimensions = work.dimensions.flatMap(({ id, type }) => {
+    const dimension = model.dimensions.find((each) => each.id === id);
+    return dimension ? [{ dimension, type }] : [];
+  });
+  const usersOf = (type: string): Group[] =>
+    dimensions
+      .flatMap((each) => (each.type === type ? each.dimension.usedBy : []))
+      .filter((group) => group.capabilities.boundToDimensions && group.partitions.some((each) => each.processed));
+  const requested = new Set(
+    model.groups.filter((group) => work.reindex && database.state.reload.includes(groupPath(group))),
+  );
+  const reloaded = new Set([...usersOf('Full'), ...requested]);
+  const owed = new Set([...database.state.reindex, ...usersOf('Update').map(groupPath)]);
+  const reindexed = new Set(
+    model.groups.filter((group) => work.reindex && owed.has(groupPath(group)) && !reloaded.has(group)),
+  );
+
+  const changeSets = new Map<string, PendingChangeSet[]>();
+  const groups = new Map<Group, GroupChanges>();
+  for (const [key, refs] of groupBy(work.changeSets, (ref) => ref.key)) {
+    const managedGroup = managed.get(key);
+    if (!managedGroup || !planHolds(managedGroup)) continue;
+    const { installed, group, ledger } = managedGroup;
+    const ids = new Set(refs.map((ref) => ref.id));
+    const reason = reloaded.has(group) ? 'its dimension is processed in full' : work.rebuild;
+    const guardContents = shortcutGuard(ledger, group.partitions, database.epoch);
+    const guard = (changeSet: PendingChangeSet): PendingChangeSet => {
+      if (reason) return withoutShortcuts(changeSet, reason);
+      if (behaviours.noTransactions && dependsOnContents(changeSet))
+        return withoutShortcuts(changeSet, 'the server allows no transaction');
+      return guardContents(changeSet);
+    };
+    // Every unit names the partitions that are replaced, and the first to commit takes them.
+    const present = new Set(group.partitions.map((partition) => fold(partition.name)));
+    const chosen = ledger.changeSets
+      .filter((changeSet) => ids.has(changeSet.id))
+      .map((changeSet) =>
+        guard({ ...changeSet, drops: changeSet.drops.filter((drop) => present.delete(fold(drop.name))) }),
+      );
+    if (chosen.length === 0) continue;
+    changeSets.set(key, chosen);
+    const [puts, drops] = [
+      chosen.flatMap((changeSet) => changeSet.puts),
+      chosen.flatMap((changeSet) => changeSet.drops),
+    ];
+    groups.set(group, { group, template: chooseTemplate(installed.settings, group), puts, drops, process: [] });
+  }
+  for (const group of [...reindexed, ...reloaded]) {
+    const changes = groups.get(group) ?? { group, template: undefined, puts: [], drops: [], process: [] };
+    const cleared = new Set(changes.puts.filter((put) => put.process === 'Clear').map((put) => fold(put.tag.name)));
+    const type = reloaded.has(group) ? 'Full' : 'Indexes';
+    const loaded = group.partitions.filter(
+      (partition) => (partition.processed || requested.has(group)) && !cleared.has(fold(partition.name)),
+    );
+    if (loaded.length > 0) groups.set(group, { ...changes, process: loaded.map((partition) => ({ partition, type })) });
+  }
+  return {
+    changes: { dimensions, groups: [...groups.values()], schemaOrder: behaviours.schemaOrder },
+    changeSets,
+    reindexed,
+    reloaded,
+    owed: work.reindex ? [] : [...owed],
+    empty: dimensions.length + groups.size === 0,
+  };
+}

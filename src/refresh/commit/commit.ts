@@ -1,0 +1,105 @@
+// The shared commit: one Batch for the dimensions and for every child that is ready.
+import { sum, unique } from '../../common/collections.ts';
+import type { Outcome, Pass } from '../../contracts/passes.ts';
+import { readDatabaseLedger } from '../../ledger/epoch.ts';
+import { readLedgers } from '../../ledger/group-ledger.ts';
+import type { Group } from '../../olap/olap.ts';
+import type { DatabaseState } from '../../planning/database-state.ts';
+import { openChangeSets } from '../../planning/ledger.ts';
+import { nextChunk, rowsToLoad } from '../../planning/plan.ts';
+import type { Services } from '../../services/services.ts';
+import type { Db } from '../../warehouse/db.ts';
+import { planHolds, type Work } from './assemble.ts';
+import { type DatabaseSnapshot, readDatabaseSnapshot } from './database-snapshot.ts';
+import { type DimensionCheck, dueDimensions } from './dimensions.ts';
+import { Committer } from './recovery.ts';
+
+export interface CommitInput {
+  /** Keys of the groups that wait for a commit. */
+  ready: string[];
+  /** Keys of the groups that have sealed and planned since dimensions were last compared. */
+  arrived: string[];
+}
+
+export interface CommitReport {
+  /** A ready group that is missing here has units left. */
+  outcomes: Record<string, Outcome>;
+  /** Partitions still to load or drop. */
+  left: number;
+  /** Of the whole pass so far. */
+  commits: number;
+  dimensions: string[];
+  failures: string[];
+  warnings: string[];
+}
+
+const MOST_WARNINGS = 10;
+
+export async function commitChanges(services: Services, pass: Pass, order: CommitInput): Promise<CommitReport> {
+  const { warehouse } = services;
+  const snapshot = await readDatabaseSnapshot(services, pass);
+  const holds = (key: string): boolean => snapshot.managed.has(key) && planHolds(snapshot.managed.get(key)!);
+  const current = order.ready.filter(holds);
+  const committer = new Committer(services, pass, snapshot);
+  const unrecorded: DatabaseState['loaded'] = {};
+  const work = await nextWork(
+    warehouse,
+    snapshot,
+    { ...order, ready: current },
+    {
+      confirmDrop: pass.confirmDrop,
+      onUnrecorded: ({ id, stamp }, fingerprint) => (unrecorded[id] = { stamp, rows: fingerprint?.rows }),
+    },
+  );
+  if (Object.keys(unrecorded).length > 0) await committer.noteDimensions(unrecorded);
+  await committer.commit(work);
+
+  const outcomes: CommitReport['outcomes'] = {};
+  const ledgers = await readLedgers(warehouse, order.ready);
+  let left = 0;
+  for (const [key, ledger] of ledgers) {
+    const open = openChangeSets(ledger);
+    if (open.length === 0) outcomes[key] = 'settled';
+    else if (!current.includes(key) || ledger.signature === undefined) outcomes[key] = 'replan';
+    else left += sum(open, (changeSet) => changeSet.puts.length + changeSet.drops.length);
+  }
+  const { state } = await readDatabaseLedger(warehouse, pass.database);
+  return {
+    outcomes,
+    left,
+    commits: state.commits,
+    dimensions: state.dimensionsDone,
+    failures: unique(
+      [...Object.values(state.dimensionsFailed), state.indexesFailed].filter((failure) => failure !== undefined),
+    ),
+    warnings: unique(committer.warnings).slice(0, MOST_WARNINGS),
+  };
+}
+
+export async function nextWork(
+  db: Db,
+  { model, managed, database }: DatabaseSnapshot,
+  { ready, arrived }: CommitInput,
+  options: Pick<DimensionCheck, 'confirmDrop' | 'onUnrecorded'>,
+): Promise<Work> {
+  const queues = ready.map((key) =>
+    openChangeSets(managed.get(key)!.ledger).map((changeSet) => ({ ...changeSet, key })),
+  );
+  const loads = new Set(
+    queues
+      .flat()
+      .filter((changeSet) => changeSet.puts.some((put) => rowsToLoad(put) > 0 || put.settings))
+      .map((changeSet) => changeSet.key),
+  );
+  const groupsOf = (keys: string[]): Group[] => keys.flatMap((key) => managed.get(key)?.group ?? []);
+  const dimensions = await dueDimensions(db, model, database.state, {
+    ...options,
+    managed: groupsOf([...managed.keys()]),
+    checked: groupsOf(arrived),
+    loading: groupsOf(arrived.filter((key) => loads.has(key))),
+  });
+  // What a requested ProcessFull unprocesses is reloaded in its transaction, however much that is.
+  const atOnce = Object.values(database.state.requestedTypes).includes('Full');
+  const changeSets = atOnce ? queues.flat() : nextChunk(queues);
+  return { changeSets: changeSets.map(({ key, id }) => ({ key, id })), dimensions, reindex: true };
+}

@@ -1,0 +1,182 @@
+// Plans a group whose partitions are ranges of one table: finds what is stale, reads that much of the table, and plans.
+import { ifPossible } from '../../common/classify.ts';
+import { list } from '../../common/text.ts';
+import { expectedIn, miscounted, rowsIn, unsurveyed } from '../../planning/accounting.ts';
+import { diffPartitions, type PartitionDiff, type PlanInput } from '../../planning/diff.ts';
+import type { PeriodFingerprint } from '../../planning/fingerprint.ts';
+import { type Coverage, leftovers } from '../../planning/ledger.ts';
+import { lookback } from '../../planning/lookback.ts';
+import {
+  describeLoss,
+  ensureAdoptedKeepRows,
+  HeldBack,
+  isUnusualLoss,
+  rowsBeforeAndAfter,
+} from '../../planning/loss.ts';
+import type { ChangeSet, StaleRange } from '../../planning/plan.ts';
+import { planChangeSets } from '../../planning/planner.ts';
+import { END, EVERYTHING, overlaps, point, type Range } from '../../planning/ranges.ts';
+import { fineFrom } from '../../planning/resolution.ts';
+import { buildSlice } from '../../planning/slices.ts';
+import type { Services } from '../../services/services.ts';
+import type { Source } from '../../warehouse/source.ts';
+import type { GroupSnapshot } from '../group-snapshot.ts';
+import { checkAdoptions } from './adoption.ts';
+import { buildLayout, checkOwnership, type PlanOptions, settingsChanged } from './ownership.ts';
+import { ensureTableHasRows } from './surplus.ts';
+
+export interface RangePlan {
+  changeSets: ChangeSet[];
+  warnings: string[];
+  coverage?: Coverage;
+}
+
+/** `asked` is what an audit, a request or a failed check wants looked at. */
+export async function planRanges(
+  services: Services,
+  snapshot: GroupSnapshot,
+  source: Source,
+  options: PlanOptions,
+  asked: StaleRange[],
+): Promise<RangePlan> {
+  const { ledger, staleRanges, group } = snapshot;
+  const { settings } = snapshot.installed;
+  const { layout, ...ownership } = checkOwnership(snapshot, source, options);
+  const rolling = settings.partitions.kind === 'rolling' ? settings.partitions : undefined;
+  const bounds = [...ownership.managed, ...ownership.frozen].map((partition) => partition.tag);
+  const fine = fineFrom(rolling, layout, bounds);
+
+  // The batch's marks go with the first plan, so no later round can append it again.
+  const own = staleRanges.filter((tag) => options.sealed && tag.seal === options.sealed.name);
+  const copy = options.dry ? source.staging?.sql : own.length > 0 ? options.sealed?.copy : undefined;
+  const appendable = source.appendable && group.capabilities.append;
+  const surveying =
+    copy && (source.appendable || options.dry) ? source.survey([EVERYTHING], fine, copy) : Promise.resolve([]);
+  const incoming: PeriodFingerprint[] = (await (options.dry ? ifPossible(surveying) : surveying)) ?? [];
+  const covered = new Set(appendable && options.sealed?.faithful ? own : []);
+  // Nothing is on record for a partition being adopted, so no fingerprint would show that it lacks sealed rows.
+  const reason = ownership.managed.some((partition) => partition.adopting) ? 'adopted, with new rows' : undefined;
+  const sealed = (range: StaleRange): StaleRange => ({ ...range, reason: range.reason ?? reason });
+  // A trigger may have given the batch's rows other dates than its copy shows.
+  const compares = Boolean(settings.lookback ?? (!settings.staging || options.sealed?.faithful === false));
+  const since = Math.min(options.asOf, ledger.asOf ?? Infinity);
+  // The last pass may have been as of a later time, and have let periods expire that this one keeps.
+  const keptFrom = ledger.asOf === undefined ? -END : buildLayout(settings.partitions, source, ledger.asOf).keepFrom;
+  const { misdescribed, warnings } = await checkAdoptions(services.warehouse, source, ownership.managed);
+
+  const input: PlanInput = {
+    ...ownership,
+    layout,
+    records: ledger.records,
+    sealedRows: appendable ? incoming : [],
+    stale: [
+      ...staleRanges.filter((tag) => !covered.has(tag)).map((tag) => (tag.seal ? sealed(tag) : tag)),
+      ...leftovers(ledger),
+      ...asked,
+      ...(appendable ? [] : incoming.map((period) => sealed(point(period.tick)))),
+      ...(settingsChanged(snapshot) ? [EVERYTHING] : []),
+      ...(compares ? [lookback(source.calendar, settings.lookback, since, ledger.records)] : []),
+      { from: layout.keepFrom, to: keptFrom },
+      ...misdescribed,
+    ],
+    queryFor: (range) => source.queryFor(range),
+    sliceFor: (slot) => buildSlice(slot.period, settings.slice ?? {}),
+  };
+  const routine = !compares && asked.length === 0 && staleRanges.every((tag) => tag.seal) && ledger.proof?.countedAt;
+  const { diff, periods, coverage } = await readTable(source, input, {
+    fine,
+    routine: Boolean(routine),
+    moved: options.dry ? [] : incoming,
+  });
+  const unmoved = options.dry ? incoming.filter((period) => diff.survey.touches(point(period.tick))) : [];
+  const limited = group.capabilities.partitionLimit !== undefined;
+  // In the schema's order a merge frees its sources' places only after every Create.
+  const noMerge = options.behaviours.noMerge || (limited && options.behaviours.schemaOrder);
+  const changeSets = planChangeSets(
+    {
+      ...input,
+      periods: [...periods, ...unmoved].sort((a, b) => a.tick - b.tick),
+      prefix: settings.prefix ?? group.name,
+      sealedQueryFor: (range) => source.sealedQueryFor(copy!, range),
+      canMerge: source.appendable && group.capabilities.merge && !noMerge,
+      atomic: limited,
+    },
+    diff,
+  );
+  if (!options.confirmDrop) {
+    await ensureUsualLoss(source, input, diff, changeSets);
+    await ensureTableHasRows(services, snapshot, source, ownership, changeSets);
+  }
+  if (!source.surveysOutput && !options.dry && settings.verify) await addOutputTotals(source, changeSets);
+  return {
+    changeSets,
+    coverage,
+    warnings: [
+      ...warnings,
+      ...lateForFrozen(
+        input,
+        staleRanges.filter((tag) => tag.seal),
+      ),
+    ],
+  };
+}
+
+/**
+ * Reads the checksums of what is stale, and counts the rest of the table. A `routine` staged pass leaves out the count,
+ * unless what it reads is not what was loaded and `moved`.
+ */
+async function readTable(
+  source: Source,
+  input: PlanInput,
+  { fine, routine, moved }: { fine: number; routine: boolean; moved: PeriodFingerprint[] },
+): Promise<{ diff: PartitionDiff; periods: PeriodFingerprint[]; coverage?: Coverage }> {
+  let diff = diffPartitions(input);
+  if (routine) {
+    const periods = await source.survey(diff.survey.ranges, fine);
+    const balance = rowsIn(periods) - rowsIn(expectedIn(diff.survey.ranges, diff, moved));
+    // Only a query that works row by row tells what the moved rows add.
+    if (source.appendable ? balance === 0 : balance >= 0) return { diff, periods };
+  }
+  const rest = unsurveyed(input, diff);
+  const expected = expectedIn(rest, diff, moved);
+  if (rest.length > 0 && (await source.count(rest)) !== rowsIn(expected)) {
+    const found: Range[] = miscounted(diff, expected, await source.countPeriods(rest, fine));
+    diff = diffPartitions({ ...input, stale: [...input.stale, ...found] });
+  }
+  return {
+    diff,
+    periods: await source.survey(diff.survey.ranges, fine),
+    coverage: rest.length > 0 ? 'counted' : 'compared',
+  };
+}
+
+/** Rows that expire are no loss. */
+async function ensureUsualLoss(
+  source: Source,
+  input: PlanInput,
+  diff: PartitionDiff,
+  changeSets: ChangeSet[],
+): Promise<void> {
+  const partitions = [...diff.fitting, ...diff.misfits, ...input.replaced].filter((each) => each.processed);
+  const loaded = partitions.flatMap((partition) => diff.findRecord(partition) ?? []);
+  ensureAdoptedKeepRows(loaded, changeSets);
+  const { before, after } = rowsBeforeAndAfter(loaded, changeSets);
+  if (!isUnusualLoss(before, after)) return;
+  const oldest = input.replaced.length > 0 ? -END : Math.min(...loaded.map(({ from }) => from));
+  const left = after + (await source.count([{ from: oldest, to: diff.keepFrom }]));
+  if (isUnusualLoss(before, left)) throw new HeldBack(describeLoss(before, left));
+}
+
+/** A survey cannot total a query that mixes dates, so each partition's query is run by itself. */
+async function addOutputTotals(source: Source, changeSets: ChangeSet[]): Promise<void> {
+  const puts = changeSets.flatMap((changeSet) => changeSet.puts);
+  const totals = await source.totalEach(puts.map((put) => put.tag));
+  for (const [i, put] of puts.entries()) put.contents = { ...put.contents, totals: totals[i] };
+}
+
+function lateForFrozen({ frozen }: PlanInput, sealed: Range[]): string[] {
+  const names = frozen.filter(({ tag }) => sealed.some((range) => overlaps(tag, range))).map(({ name }) => `"${name}"`);
+  return names.length > 0
+    ? [`Staged rows are dated within the frozen ${list(names)}. They are in the table, and not in the cube.`]
+    : [];
+}

@@ -1,7 +1,0 @@
-import type { Db } from '../db.ts';
-
-/** Held to the end of the transaction. */
-export async function lock(tx: Db, name: string, shared = false): Promise<void> {
-  const statement = tx.dialect.lock(`cubekeeper ${name}`, shared);
-  if (statement) await tx.run(statement);
-}
