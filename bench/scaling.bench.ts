@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { test } from 'vitest';
 import type { GroupTask } from '../src/contracts/passes.ts';
 import { beginPass } from '../src/refresh/begin.ts';
-import { moveToHistory } from '../src/refresh/plan.ts';
+import { moveToHistory } from '../src/refresh/seal.ts';
 import { openWarehouse } from '../src/warehouse/open.ts';
 import { raw } from '../src/warehouse/sql.ts';
 import { adviseRatio } from './advise.ts';

@@ -19,14 +19,13 @@ import {
   whyNotChecked,
 } from '../refresh/check/measures.ts';
 import { frozenIn, queriedShares, recordedShares } from '../refresh/check/unmanaged.ts';
-import { type GroupSnapshot, readGroupSnapshot } from '../refresh/group-snapshot.ts';
-import { buildSelect, listedPartitions } from '../refresh/plan/listed.ts';
+import { type ListedSnapshot, type RangedSnapshot, readGroupSnapshot } from '../refresh/group-snapshot.ts';
+import { buildSelect, listedPartitions } from '../refresh/plan/listed-rows.ts';
 import { adoptedRanges, buildLayout } from '../refresh/plan/ownership.ts';
 import { databasesFor, installedGroups, selectGroups } from '../services/selection.ts';
 import type { Services } from '../services/services.ts';
 import type { Db } from '../warehouse/db.ts';
 import { explained } from '../warehouse/partition-query.ts';
-import type { Source } from '../warehouse/source.ts';
 
 type Comparison = Pick<Reading, 'measure' | 'cube' | 'table' | 'equal'>;
 
@@ -94,7 +93,7 @@ async function compareGroup(services: Services, installed: InstalledGroup): Prom
   const foreign = group.partitions.filter(
     (each) => each.processed && (frozen.has(each) || !isOurs(each)) && !holdsNothing(each),
   );
-  const others = source ? foreign : [];
+  const others = snapshot.kind === 'ranged' ? foreign : [];
   const candidates = findCheckedMeasures(group, source?.outputColumns);
   const queried = async (): Promise<number[] | undefined> =>
     others.every((each) => ignored.has(each)) ? queriedShares(warehouse, group, others, candidates) : undefined;
@@ -104,7 +103,10 @@ async function compareGroup(services: Services, installed: InstalledGroup): Prom
     return { stagedRows, notCompared: [`its totals include partitions that cubekeeper does not manage: ${names}`] };
   }
 
-  const table = source ? await source.total(retained(snapshot, source)) : await totalListed(warehouse, snapshot);
+  const table =
+    snapshot.kind === 'ranged'
+      ? await snapshot.source.total(retained(snapshot))
+      : await totalListed(warehouse, snapshot);
   const checked = candidates.filter((each) => hasColumns(table, listColumns([each])));
   const cube = await readCubeTotals(services.olap(installed.database), group, checked);
   const measures = checked.map((each, i): Comparison => {
@@ -116,7 +118,7 @@ async function compareGroup(services: Services, installed: InstalledGroup): Prom
 }
 
 /** The partitions' ranges and every retained gap between them, apart, since a query may group within each. */
-function retained({ installed: { settings }, group, ledger }: GroupSnapshot, source: Source): Range[] {
+function retained({ installed: { settings }, group, ledger, source }: RangedSnapshot): Range[] {
   // A pass as of a time to come must not hide the periods that it let expire.
   const { keyId, keepFrom } = buildLayout(settings.partitions, source, Math.min(ledger.asOf ?? Infinity, Date.now()));
   const tags = group.partitions.filter(isOurs).flatMap(({ tag }) => (tag.keyId === keyId ? [tag] : []));
@@ -132,8 +134,8 @@ function retained({ installed: { settings }, group, ledger }: GroupSnapshot, sou
 }
 
 /** What the list asks for, and what any other processed partition reads. */
-async function totalListed(db: Db, { group, names }: GroupSnapshot): Promise<Totals> {
-  const rows = listedPartitions(await readListed(db, await names()), group).filter(
+async function totalListed(db: Db, { group, names }: ListedSnapshot): Promise<Totals> {
+  const rows = listedPartitions(await readListed(db, names), group).filter(
     (row) => !row.requiresDrop && row.processType !== 'Clear',
   );
   const listed = new Set(rows.map((row) => fold(row.name)));

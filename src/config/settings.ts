@@ -65,6 +65,8 @@ interface HashPartitions {
 
 export type Partitions = { kind: 'single' } | { kind: 'listed' } | RollingPartitions | HashPartitions;
 
+export const isListed = ({ partitions }: GroupSettings): boolean => partitions.kind === 'listed';
+
 /** Stored as JSON in `measure_group`, so fields may be added but never change their meaning. */
 export interface GroupSettings {
   timeZone: string;

@@ -1,7 +1,9 @@
+// Sealing takes the rows that ETL has staged, moves them to history, and notes where each cube now lacks them.
 import { digest } from '../common/digest.ts';
 import { fold } from '../common/text.ts';
 import type { Range } from '../planning/ranges.ts';
 import type { Db, Warehouse } from '../warehouse/db.ts';
+import { OWN_SCHEMA } from '../warehouse/dialect.ts';
 import { dropCopy, moveRows, rangesTouched } from '../warehouse/move.ts';
 import { sql } from '../warehouse/sql.ts';
 import { type Table, tableKey } from '../warehouse/tables.ts';
@@ -23,6 +25,9 @@ export interface SealedRows {
 
 const nameSeal = ({ database, epoch }: Epoch, staging: Table): string =>
   `batch_${epoch}_${digest([fold(database), staging.sql]).slice(0, 12)}`;
+
+/** Whether a server's error is about a copy of sealed rows, or about the schema that holds them. */
+export const namesSealedCopy = (error: string): boolean => /batch_\d+_/.test(error) || error.includes(OWN_SCHEMA);
 
 export async function findSealedRows(db: Db, pass: Epoch, staging: Table): Promise<SealedRows | undefined> {
   const name = nameSeal(pass, staging);
@@ -52,7 +57,7 @@ export function seal(
 ): Promise<SealedRows> {
   const name = nameSeal(pass, staging);
   const work = async (tx: Db): Promise<SealedRows> => {
-    // Rule 2. An empty batch is recorded too, or a late attempt could move rows that a plan has not seen.
+    // Rule 2: a pass seals a staging table once. A seal of no rows is recorded too, or a late attempt could move rows that a plan has not seen.
     const sealed = await findSealedRows(tx, pass, staging);
     if (sealed) return sealed;
     const { rows, copy, faithful, partial } = await moveRows(tx, { staging, history, copyName: name, cap });

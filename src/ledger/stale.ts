@@ -1,19 +1,15 @@
 // Notes left for a group's next plan, by seals, requests and failed checks.
 import { groupBy } from '../common/collections.ts';
-import type { PartitionProcessType, StaleRange } from '../planning/plan.ts';
+import type { PartitionProcessType } from '../planning/plan.ts';
 import { RangeSet } from '../planning/ranges.ts';
+import type { NotedRange } from '../planning/stale.ts';
 import type { Db } from '../warehouse/db.ts';
 import { sql } from '../warehouse/sql.ts';
 import { insertRows } from '../warehouse/tables.ts';
 import { runFor } from './lists.ts';
 
-export interface GroupStaleRange extends StaleRange {
+export interface GroupStaleRange extends NotedRange {
   key: string;
-  /** The name of the seal whose rows made it stale. */
-  seal?: string;
-  /** A listed partition has no range, so a request names it. */
-  partition?: string;
-  processType?: PartitionProcessType;
 }
 
 export type StoredStaleRange = GroupStaleRange & { id: string };

@@ -119,6 +119,11 @@ export interface Dimension {
   group?: Group;
 }
 
+/** A Tabular table that the config names is loaded as a group, and never refreshed as a dimension too. */
+export function isLoadedAsGroup({ group }: Dimension, configured: (Group | undefined)[]): boolean {
+  return group !== undefined && configured.includes(group);
+}
+
 export interface GroupChanges {
   group: Group;
   /** The partition that new ones are cloned from. */

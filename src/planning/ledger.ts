@@ -115,6 +115,9 @@ export function newLedger(key: string): GroupLedger {
   return { key, revision: 0, records: [], changeSets: [], tally: NO_TALLY, auditCursor: -END, unverified: [] };
 }
 
+/** The partitions that were loaded, and whose rows in the table have not been read again since. */
+export const justLoaded = ({ unverified }: GroupLedger): Unverified[] => unverified.filter((each) => !each.steady);
+
 export const isGivenUp = ({ failure, untried }: PendingChangeSet): boolean => failure !== undefined || untried === true;
 
 export function openChangeSets(ledger: GroupLedger): PendingChangeSet[] {

@@ -1,19 +1,18 @@
-// The two ends of a pass.
-import { groupBy, sum, unique } from '../common/collections.ts';
+// The first step of a pass.
+import { unique } from '../common/collections.ts';
 import { badInput, Failure } from '../common/failure.ts';
 import { groupLabel, list, sameName } from '../common/text.ts';
 import { parseInstant } from '../config/dates.ts';
-import type { DatabaseResult, Pass, PassInput } from '../contracts/passes.ts';
+import type { Pass, PassInput } from '../contracts/passes.ts';
 import { lockDatabase, nextEpoch } from '../ledger/epoch.ts';
 import { readLedgers } from '../ledger/group-ledger.ts';
-import { type InstalledGroup, noteOutcome, readGroups } from '../ledger/groups.ts';
+import type { InstalledGroup } from '../ledger/groups.ts';
 import { readInstallation } from '../ledger/installation.ts';
 import { isNamed, readListedGroups } from '../ledger/listed.ts';
-import { epochOfRun, lastAbandonedEpoch, log, logPassEnd, logPassStart, prune, type Run } from '../ledger/logs.ts';
-import { dropSealedCopies } from '../ledger/seal.ts';
-import { compactStale, keysWithStale } from '../ledger/stale.ts';
+import { epochOfRun, lastAbandonedEpoch, logPassStart, type Run } from '../ledger/logs.ts';
+import { keysWithStale } from '../ledger/stale.ts';
 import type { Model } from '../olap/olap.ts';
-import { answerClaimed, takeUpRequests } from '../requests/take-up.ts';
+import { takeUpRequests } from '../requests/take-up.ts';
 import { installedGroups, listGroupNames, selectGroups } from '../services/selection.ts';
 import { databaseIn, type Services } from '../services/services.ts';
 import type { Db } from '../warehouse/db.ts';
@@ -48,12 +47,12 @@ export function asOfFor(services: Services, database: string, input: PassInput, 
 }
 
 /** Takes a new epoch, ends any earlier writer, and looks up the active measure groups and the open requests. */
-export async function beginPass(services: Services, order: BeginPassInput): Promise<BegunPass> {
-  const { database, workflowId, runId, input } = order;
+export async function beginPass(services: Services, run: BeginPassInput): Promise<BegunPass> {
+  const { database, workflowId, runId, input } = run;
   const installed = await installedGroups(services, database);
   if (installed.length > MOST_GROUPS)
     throw badInput(`"${database}" has more measure groups than the limit of ${MOST_GROUPS}.`);
-  const asOf = asOfFor(services, database, input, order.now);
+  const asOf = asOfFor(services, database, input, run.now);
   const epoch = await services.warehouse.transaction(async (tx) => {
     const ledger = await lockDatabase(tx, database);
     // A repeated attempt keeps its run's epoch, even if that is no longer the current one.
@@ -63,17 +62,17 @@ export async function beginPass(services: Services, order: BeginPassInput): Prom
     if ((await readInstallation(tx, database))?.paused) throw new Failure('Superseded', `"${database}" is paused.`);
     const behaviours = input.audit ? {} : ledger.state.behaviours;
     const next = await nextEpoch(tx, database, { ...ledger, state: { ...ledger.state, behaviours } });
-    await logPassStart(tx, order, next);
+    await logPassStart(tx, run, next);
     return next;
   });
   const { audit, confirmDrop } = input;
-  const pass = { database, epoch, workflowId, asOf, now: order.now, audit, confirmDrop };
+  const pass = { database, epoch, workflowId, asOf, now: run.now, audit, confirmDrop };
   await fence(services, pass);
   const model = await services.olap(database).readModel();
-  const selected = order.serves === 'requests' ? { groups: [], warnings: [] } : selectGroups(installed, model, input);
-  const { keys, refusals, state } = await takeUpRequests(services, pass, { installed, model }, order.serves !== 'none');
-  const own = selected.groups.filter((group) => order.only?.includes(groupLabel(group)) ?? true);
-  const unfinished = order.serves === 'requests' ? await findUnfinished(services.warehouse, database, installed) : [];
+  const selected = run.serves === 'requests' ? { groups: [], warnings: [] } : selectGroups(installed, model, input);
+  const { keys, refusals, state } = await takeUpRequests(services, pass, { installed, model }, run.serves !== 'none');
+  const own = selected.groups.filter((group) => run.only?.includes(groupLabel(group)) ?? true);
+  const unfinished = run.serves === 'requests' ? await findUnfinished(services.warehouse, database, installed) : [];
   const owed = installed.filter((group) => group.active && (keys.has(group.key) || unfinished.includes(group.key)));
   const groups = unique([...own, ...owed]);
   const requestedTypes = Object.values(state.requestedTypes);
@@ -121,59 +120,4 @@ async function findStrayListed(db: Db, installed: InstalledGroup[], model: Model
   return strays.length > 0
     ? [`Rows of listed_partition name ${names}, which is no listed measure group. Nothing loads them.`]
     : [];
-}
-
-/** Ends the epoch, so that no late attempt can write; answers requests; and clears up. Safe to repeat. */
-export async function finishPass(
-  services: Services,
-  order: Omit<BeginPassInput, 'input' | 'now'>,
-  result: DatabaseResult,
-): Promise<void> {
-  const { warehouse } = services;
-  const { database, runId } = order;
-  await warehouse.transaction(async (tx) => {
-    const ledger = await lockDatabase(tx, database);
-    if ((await epochOfRun(tx, runId)) !== ledger.epoch) return;
-    await nextEpoch(tx, database, ledger);
-    const installed = await readGroups(tx, database);
-    const byLabel = new Map(installed.map((group) => [groupLabel(group), group]));
-    const results = result.groups.flatMap((each) =>
-      byLabel.has(each.group) ? [{ ...each, installed: byLabel.get(each.group)! }] : [],
-    );
-    const failed = results.filter((each) => each.problem);
-    // A group whose dimension has failed is not up to date either.
-    const errorOf = ({ problem, installed: { key } }: (typeof results)[number]): string | undefined =>
-      problem?.message ?? ledger.state.groupsFailed[key];
-    for (const [error, alike] of groupBy(results, errorOf)) {
-      await noteOutcome(
-        tx,
-        alike.map((each) => each.installed.key),
-        error,
-      );
-    }
-    await log(tx, order, [
-      ...failed.map((each) => ({
-        group: each.installed,
-        action: 'refresh',
-        failed: true,
-        message: each.problem!.message,
-      })),
-      ...(result.problem ? [{ action: 'pass', failed: true, message: result.problem.message }] : []),
-    ]);
-    if (order.serves !== 'none') {
-      await answerClaimed(tx, result, new Map(results.map((each) => [each.installed.key, each])), ledger.state);
-    }
-    const problem = result.problem ?? failed[0]?.problem;
-    const rowsLoaded = sum(results, (each) => each.rowsLoaded);
-    await logPassEnd(tx, runId, {
-      status: problem ? 'failed' : 'done',
-      commits: ledger.state.commits,
-      rowsLoaded,
-      message: problem?.message,
-    });
-    await compactStale(tx);
-    // A write in doubt may still be reading a copy. The next pass fences it, and drops that copy too.
-    if (!ledger.session) await dropSealedCopies(tx, database);
-    await prune(tx);
-  });
 }

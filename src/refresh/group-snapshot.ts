@@ -2,7 +2,7 @@
 import { digest } from '../common/digest.ts';
 import { badInput } from '../common/failure.ts';
 import { findNamed, sameName, suggest } from '../common/text.ts';
-import type { GroupSettings } from '../config/settings.ts';
+import { type GroupSettings, isListed } from '../config/settings.ts';
 import { readLedger } from '../ledger/group-ledger.ts';
 import { type InstalledGroup, readGroup } from '../ledger/groups.ts';
 import type { GroupNames } from '../ledger/listed.ts';
@@ -18,25 +18,35 @@ import type { Db } from '../warehouse/db.ts';
 import { openSource, type Source } from '../warehouse/source.ts';
 import { summedColumns } from './check/measures.ts';
 
-export interface GroupSnapshot {
+interface Observed {
   installed: InstalledGroup;
   ledger: GroupLedger;
+  /** What seals, requests and checks have left for its next plan. */
   staleRanges: GroupStaleRange[];
   group: Group;
-  /** Unset for listed partitions. */
-  source?: Source;
-  /** What rows of listed_partition may call it. */
-  names(this: void): Promise<GroupNames>;
 }
+
+/** Its partitions are ranges of one table, whether that is staged or only compared. */
+export interface RangedSnapshot extends Observed {
+  kind: 'ranged';
+  source: Source;
+}
+
+/** ETL lists its partitions, each with a query of its own. */
+export interface ListedSnapshot extends Observed {
+  kind: 'listed';
+  source?: undefined;
+  /** What rows of listed_partition may call it. */
+  names: GroupNames;
+}
+
+export type GroupSnapshot = RangedSnapshot | ListedSnapshot;
 
 export async function installedGroup({ warehouse }: Services, key: string): Promise<InstalledGroup> {
   const installed = await readGroup(warehouse, key);
   if (installed) return installed;
   throw badInput('it was removed from cubekeeper.measure_group during the pass.');
 }
-
-/** Each group's source as of one pass, whose steps would otherwise all read the catalog again. */
-const sources = new WeakMap<Services, Map<string, { version: string; source?: Source }>>();
 
 export async function readGroupSnapshot(
   services: Services,
@@ -47,31 +57,29 @@ export async function readGroupSnapshot(
   // The ledger comes first: a commit after this read makes the plan's compare-and-set fail.
   const ledger = await readLedger(warehouse, installed.key);
   const staleRanges = await readStale(warehouse, installed.key);
-  const group = await services.olap(installed.database).readGroup(installed.cube, installed.name);
-  const source = await sourceInPass(services, installed, group, epoch);
-  const names = async (): Promise<GroupNames> =>
-    listGroupNames(installed, await services.olap(installed.database).knownModel());
-  return { installed, ledger, staleRanges, group, source, names };
+  const olap = services.olap(installed.database);
+  const observed = { installed, ledger, staleRanges, group: await olap.readGroup(installed.cube, installed.name) };
+  return isListed(installed.settings)
+    ? { ...observed, kind: 'listed', names: listGroupNames(installed, await olap.knownModel()) }
+    : { ...observed, kind: 'ranged', source: await sourceInPass(services, installed, observed.group, epoch) };
 }
 
+/** Opened once for each pass. Without an epoch it is opened afresh. */
 export async function sourceInPass(
-  services: Services,
-  installed: InstalledGroup,
+  { warehouse, sources }: Services,
+  { key, settings }: InstalledGroup,
   group: Group,
   epoch: number | undefined,
-): Promise<Source | undefined> {
-  const known = sources.get(services) ?? sources.set(services, new Map()).get(services)!;
-  const version = digest([epoch, installed.settings, group.measures]);
-  let entry = known.get(installed.key);
-  if (epoch === undefined || entry?.version !== version) {
-    entry = { version, source: await openGroupSource(services.warehouse, installed.settings, group) };
-    known.set(installed.key, entry);
-  }
-  return entry.source;
+): Promise<Source> {
+  const version = digest([epoch, settings, group.measures]);
+  const known = sources.get(key);
+  if (epoch !== undefined && known?.version === version) return known.source;
+  const source = await openGroupSource(warehouse, settings, group);
+  sources.set(key, { version, source });
+  return source;
 }
 
-export async function openGroupSource(db: Db, settings: GroupSettings, group: Group): Promise<Source | undefined> {
-  if (settings.partitions.kind === 'listed') return undefined;
+export function openGroupSource(db: Db, settings: GroupSettings, group: Group): Promise<Source> {
   const netting = findUncorrectable(settings, group).length > 0;
   return openSource(db, settings, { netting, summed: summedColumns(group) });
 }

@@ -1,11 +1,11 @@
-// The first two steps of a child workflow.
+// A child's second step: decide what the group's partitions need, and leave that plan in the ledger.
 import { sum } from '../common/collections.ts';
 import type { GroupTask } from '../contracts/passes.ts';
 import { inEpoch, overtaken, readDatabaseLedger } from '../ledger/epoch.ts';
 import { saveLedgers } from '../ledger/group-ledger.ts';
 import { noteFoundDifference, noteOutcome } from '../ledger/groups.ts';
 import { lowerFlags } from '../ledger/listed.ts';
-import { findSealedRows, seal } from '../ledger/seal.ts';
+import { findSealedRows } from '../ledger/seal.ts';
 import { clearStale, markStale } from '../ledger/stale.ts';
 import { type GroupLedger, NO_TALLY, type Tally, withCoverage } from '../planning/ledger.ts';
 import { HeldBack } from '../planning/loss.ts';
@@ -15,7 +15,7 @@ import type { Db } from '../warehouse/db.ts';
 import { installedGroup, readGroupSnapshot } from './group-snapshot.ts';
 import { comparesEverything, planGroup } from './plan/group-plan.ts';
 import { noteMovedLinks } from './plan/links.ts';
-import { checkOwnership, settingsChanged } from './plan/ownership.ts';
+import { settingsChanged } from './plan/ownership.ts';
 import { withSecondChance } from './plan/second-chance.ts';
 
 export interface PlanSummary {
@@ -29,23 +29,7 @@ export interface PlanSummary {
   warnings: string[];
 }
 
-/** Seals a batch. `full` means that staging may hold more. */
-export async function moveToHistory(
-  services: Services,
-  { pass, key }: GroupTask,
-): Promise<{ rows: number; full: boolean }> {
-  const snapshot = await readGroupSnapshot(services, await installedGroup(services, key), pass.epoch);
-  const { source } = snapshot;
-  if (!source?.staging) return { rows: 0, full: false };
-  // A group that will be refused keeps its rows in staging. Only a whole plan shows how many partitions new settings need.
-  if (settingsChanged(snapshot)) await planGroup(services, snapshot, { ...pass, behaviours: {}, dry: true });
-  else checkOwnership(snapshot, source, pass);
-  const { sealRows } = services.limits;
-  const { rows, partial } = await seal(services.warehouse, pass, source.staging, source.table, sealRows);
-  return { rows, full: partial ?? rows >= sealRows };
-}
-
-/** Observes, plans, and leaves the plan in the ledger for the shared commit. */
+/** Safe to repeat: a second attempt at one round gives the first one's plan. */
 export async function planChanges(services: Services, task: GroupTask, round: number): Promise<PlanSummary> {
   const { warehouse } = services;
   const { pass, key } = task;
@@ -55,7 +39,7 @@ export async function planChanges(services: Services, task: GroupTask, round: nu
   const continuing = planned?.epoch === pass.epoch;
   const summary = (ledger: GroupLedger): PlanSummary => ({
     changes: sum(ledger.changeSets, (changeSet) => changeSet.puts.length + changeSet.drops.length),
-    verify: needsCheck(ledger) || settingsChanged(stored) || !stored.source,
+    verify: needsCheck(ledger) || settingsChanged(stored) || stored.kind === 'listed',
     auditing: Boolean(pass.audit) && ledger.auditCursor > -END,
     tally: ledger.tally,
     warnings: ledger.planned!.warnings,

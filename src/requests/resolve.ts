@@ -1,4 +1,4 @@
-// What a request asks of a pass.
+// From the names and the process type in a request to the partitions and dimensions that a pass must process.
 import { badInput } from '../common/failure.ts';
 import { findNamed, fold, groupLabel, list, suggest } from '../common/text.ts';
 import { parseWall } from '../config/dates.ts';
@@ -7,13 +7,14 @@ import type { InstalledGroup } from '../ledger/groups.ts';
 import type { ListedRow } from '../ledger/listed.ts';
 import type { Request } from '../ledger/requests.ts';
 import type { GroupStaleRange } from '../ledger/stale.ts';
-import type { Dimension, Group, Model } from '../olap/olap.ts';
+import { type Dimension, type Group, isLoadedAsGroup, type Model } from '../olap/olap.ts';
 import type { Calendar } from '../planning/calendar.ts';
 import { isOurs } from '../planning/ownership.ts';
 import type { PartitionProcessType } from '../planning/plan.ts';
 import { DIMENSION_PROCESS_TYPES, type DimensionProcessType, parseProcessType } from '../planning/process-type.ts';
 import { END, EVERYTHING, type Range } from '../planning/ranges.ts';
 import { toTicks } from '../planning/resolution.ts';
+import type { NotedRange } from '../planning/stale.ts';
 import { groupIn, groupPath, groupsNamed, groupsOfCube } from '../services/selection.ts';
 
 /** Clear is missing: the next pass would load the partition again. */
@@ -38,14 +39,14 @@ export interface Catalogue {
   model: Model;
   groups: InstalledGroup[];
   listedRows(group: InstalledGroup): Promise<ListedRow[]>;
-  calendarOf(group: InstalledGroup): Promise<Calendar | undefined>;
+  readCalendar(group: InstalledGroup): Promise<Calendar | undefined>;
 }
 
 interface Candidate {
   id: string;
   name: string;
   group: InstalledGroup;
-  tag: Omit<GroupStaleRange, 'key'>;
+  stale: NotedRange;
 }
 
 export async function resolveRequest(request: Request, catalogue: Catalogue): Promise<ResolvedRequest> {
@@ -55,18 +56,7 @@ export async function resolveRequest(request: Request, catalogue: Catalogue): Pr
   if ((request.from || request.to) && (objectType === 'dimension' || objectType === 'partition')) {
     throw badInput(`A date range does not apply to a ${objectType}. Give one or the other.`);
   }
-  if (objectType === 'dimension') {
-    const dimension = findNamed(model.dimensions, name);
-    const known = model.dimensions.map((each) => each.name);
-    if (!dimension) throw badInput(`Database "${model.name}" has no dimension "${name}". ${suggest(name, known)}`);
-    const own = catalogue.groups.find((each) => dimension.group && groupIn(model, each) === dimension.group);
-    if (own) return resolveFacts(active([own]), 'Full', model);
-    return resolveDimensions(
-      [dimension],
-      parseProcessType(request.processType ?? 'Update', DIMENSION_PROCESS_TYPES),
-      catalogue,
-    );
-  }
+  if (objectType === 'dimension') return resolveDimension(request, catalogue);
   const type = parseProcessType(
     request.processType ?? (request.from || request.to ? 'Full' : 'Default'),
     FACT_PROCESS_TYPES,
@@ -81,19 +71,44 @@ export async function resolveRequest(request: Request, catalogue: Catalogue): Pr
   }
   const groups = active(objectType === 'measure group' ? [onlyOne(groupsNamed(inCube, model, name), name)] : inCube);
   const ranges = await Promise.all(groups.map((group) => parseRange(request, group, catalogue)));
-  const order = resolveFacts(groups, type, model, ranges);
-  if (objectType === 'measure group') return order;
-  const inFull = (type === 'Full' || type === 'Data') && !request.from && !request.to;
-  const dimensions = inFull && type === 'Full' && objectType === 'database' ? unmanaged(catalogue) : [];
+  const resolved = resolveFacts(groups, type, model, ranges);
+  if (objectType === 'measure group') return resolved;
+  return withRestOfCube(resolved, { ...request, objectType, type }, inCube, catalogue);
+}
+
+function resolveDimension({ objectName: name, processType }: Request, catalogue: Catalogue): ResolvedRequest {
+  const { model, groups } = catalogue;
+  const dimension = findNamed(model.dimensions, name);
+  const known = model.dimensions.map((each) => each.name);
+  if (!dimension) throw badInput(`Database "${model.name}" has no dimension "${name}". ${suggest(name, known)}`);
+  const configured = groups.find((each) => isLoadedAsGroup(dimension, [groupIn(model, each)]));
+  if (configured) return resolveFacts(active([configured]), 'Full', model);
+  return resolveDimensions([dimension], parseProcessType(processType ?? 'Update', DIMENSION_PROCESS_TYPES), catalogue);
+}
+
+/** A request for a cube or a database also covers dimensions, and measure groups that the config leaves out. */
+function withRestOfCube(
+  resolved: ResolvedRequest,
+  { objectType, type, from, to }: Request & { type: PartitionProcessType },
+  inCube: InstalledGroup[],
+  catalogue: Catalogue,
+): ResolvedRequest {
+  const { model, groups } = catalogue;
+  const configured = groups.map((each) => groupIn(model, each));
+  const inFull = (type === 'Full' || type === 'Data') && !from && !to;
+  const dimensions =
+    inFull && type === 'Full' && objectType === 'database'
+      ? model.dimensions.filter((each) => !isLoadedAsGroup(each, configured))
+      : [];
   const others = outsideConfig(catalogue, objectType === 'cube' ? inCube : undefined);
   const skipped = [
     ...inCube.filter((group) => !group.active).map((group) => `${groupLabel(group)} (inactive)`),
     ...(inFull || type === 'Indexes' ? [] : others).map((group) => `${groupLabel(group)} (not in the config)`),
   ];
   return {
-    ...order,
+    ...resolved,
     dimensions: resolveDimensions(dimensions, 'Full', catalogue).dimensions,
-    reindex: [...order.reindex, ...(type === 'Indexes' ? others.map(groupPath) : [])],
+    reindex: [...resolved.reindex, ...(type === 'Indexes' ? others.map(groupPath) : [])],
     reload: inFull ? others.map(groupPath) : [],
     note: skipped.length > 0 ? `Not refreshed: ${list(skipped)}.` : undefined,
   };
@@ -109,12 +124,6 @@ function outsideConfig({ model, groups }: Catalogue, ofCube: InstalledGroup[] | 
   return model.groups.filter(
     (group) => group.capabilities.loads && !covered.has(group) && (cubes?.includes(group.cubeId) ?? true),
   );
-}
-
-/** A Tabular table that is configured as a group is loaded as one. */
-function unmanaged({ model, groups }: Catalogue): Dimension[] {
-  const managed = new Set(groups.map((each) => groupIn(model, each)));
-  return model.dimensions.filter(({ group }) => !group || !managed.has(group));
 }
 
 function active(groups: InstalledGroup[]): InstalledGroup[] {
@@ -135,10 +144,10 @@ function resolveFacts(
   ranges: Range[] = [],
 ): ResolvedRequest {
   const staleRanges = groups.flatMap((group, i): GroupStaleRange[] => {
-    const tag = { ...(ranges[i] ?? EVERYTHING), key: group.key };
-    if (type === 'Full' || type === 'Data') return [{ ...tag, reason: REQUESTED }];
+    const range = { ...(ranges[i] ?? EVERYTHING), key: group.key };
+    if (type === 'Full' || type === 'Data') return [{ ...range, reason: REQUESTED }];
     // Whoever asks may have changed the table anywhere: beyond the lookback, or past the staging table.
-    return type === 'Default' ? [tag] : [];
+    return type === 'Default' ? [range] : [];
   });
   const reindex = type === 'Indexes' ? groups.flatMap((group) => groupIn(model, group) ?? []).map(groupPath) : [];
   return { groups, staleRanges, dimensions: [], reindex };
@@ -172,18 +181,20 @@ async function resolvePartition(
   groups: InstalledGroup[],
   catalogue: Catalogue,
 ): Promise<ResolvedRequest> {
-  const partitionsOf = async (group: InstalledGroup): Promise<Candidate[]> => {
+  const listCandidates = async (group: InstalledGroup): Promise<Candidate[]> => {
     const observed = groupIn(catalogue.model, group)?.partitions ?? [];
     if (group.settings.partitions.kind !== 'listed') {
-      return observed.filter(isOurs).map(({ id, name, tag: { from, to } }) => ({ id, name, group, tag: { from, to } }));
+      return observed
+        .filter(isOurs)
+        .map(({ id, name, tag: { from, to } }) => ({ id, name, group, stale: { from, to } }));
     }
     const ids = new Map(observed.map((partition) => [fold(partition.name), partition.id]));
     return (await catalogue.listedRows(group)).map((row) => {
-      const tag = { ...EVERYTHING, partition: row.name, processType: type };
-      return { id: ids.get(fold(row.name)) ?? row.name, name: row.name, group, tag };
+      const stale = { ...EVERYTHING, partition: row.name, processType: type };
+      return { id: ids.get(fold(row.name)) ?? row.name, name: row.name, group, stale };
     });
   };
-  const candidates = (await Promise.all(groups.map(partitionsOf))).flat();
+  const candidates = (await Promise.all(groups.map(listCandidates))).flat();
   const first = findNamed(candidates, name);
   if (!first) {
     const known = candidates.map((each) => each.name);
@@ -191,13 +202,13 @@ async function resolvePartition(
   }
   const owners = candidates.filter((each) => each.name === first.name).map((each) => each.group);
   const [group] = active([onlyOne(owners, name)]);
-  if (!first.tag.partition) return resolveFacts([group!], type, catalogue.model, [first.tag]);
-  return { groups: [group!], staleRanges: [{ ...first.tag, key: group!.key }], dimensions: [], reindex: [] };
+  if (!first.stale.partition) return resolveFacts([group!], type, catalogue.model, [first.stale]);
+  return { groups: [group!], staleRanges: [{ ...first.stale, key: group!.key }], dimensions: [], reindex: [] };
 }
 
 async function parseRange({ from, to }: Request, group: InstalledGroup, catalogue: Catalogue): Promise<Range> {
   if (!from && !to) return EVERYTHING;
   const [start, end] = [from ? parseWall(from) : -END, to ? parseWall(to, true) : END];
   if (start >= end) throw badInput(`The range from ${from} to ${to} is empty. Put the earlier date first.`);
-  return toTicks({ from: start, to: end }, await catalogue.calendarOf(group));
+  return toTicks({ from: start, to: end }, await catalogue.readCalendar(group));
 }

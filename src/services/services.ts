@@ -5,6 +5,7 @@ import { connectOlap } from '../olap/connect.ts';
 import type { Olap } from '../olap/olap.ts';
 import type { Warehouse } from '../warehouse/db.ts';
 import { openWarehouse } from '../warehouse/open.ts';
+import type { Source } from '../warehouse/source.ts';
 
 export interface Limits {
   /** The most rows that one seal moves. */
@@ -22,7 +23,11 @@ export interface Services {
   limits: Limits;
   /** Unset for a command that does not reach Temporal. */
   queue?: { namespace: string; taskQueue: string };
+  /** By group key: its source as one pass opened it, which saves each step reading the catalog again. */
+  sources: Map<string, { version: string; source: Source }>;
   olap(database: string): Olap;
+  /** Writes a line to the worker's log. */
+  report(line: string): void;
   close(): Promise<void>;
 }
 
@@ -41,6 +46,8 @@ export async function openServices(config: Config, shared?: Warehouse): Promise<
     config,
     warehouse,
     limits: { sealRows: 1_000_000, auditRows: 200_000_000, lookMs: 300_000 },
+    sources: new Map(),
+    report: () => undefined,
     olap: (database) => servers.get(databaseIn(config, database))!,
     close: async () => (shared ? undefined : warehouse.close()),
   };

@@ -5,7 +5,7 @@ import { expect, inject, test } from 'vitest';
 import { Cubekeeper } from '../../src/client.ts';
 import type { GroupTask } from '../../src/contracts/passes.ts';
 import { beginPass } from '../../src/refresh/begin.ts';
-import { moveToHistory } from '../../src/refresh/plan.ts';
+import { moveToHistory } from '../../src/refresh/seal.ts';
 import { eventually } from '../support/rig.ts';
 import { type Shop, startShop, TABULAR } from '../support/shop.ts';
 import { AS_OF, dumpTables, frozenShop, type Installation } from './installation.ts';

@@ -15,7 +15,8 @@ import {
   type ProcessRequest,
   type Timeouts,
 } from '../../src/contracts/passes.ts';
-import { fileRequest, readAnswer } from '../../src/requests/take-up.ts';
+import { readAnswer } from '../../src/requests/answer.ts';
+import { fileRequest } from '../../src/requests/file.ts';
 import { type SandboxOptions, startSandbox } from '../../src/sandbox/sandbox.ts';
 import { openServices, type Services } from '../../src/services/services.ts';
 import type { Warehouse } from '../../src/warehouse/db.ts';

@@ -8,7 +8,7 @@ import { isAsRecorded, type LoadRecord } from '../../planning/plan.ts';
 import { EVERYTHING } from '../../planning/ranges.ts';
 import { hasColumns, sameTotals, type Totals } from '../../planning/totals.ts';
 import type { Db } from '../../warehouse/db.ts';
-import type { GroupSnapshot } from '../group-snapshot.ts';
+import type { GroupSnapshot, ListedSnapshot } from '../group-snapshot.ts';
 import { totalBinding } from './measures.ts';
 import { frozenIn } from './unmanaged.ts';
 
@@ -20,15 +20,15 @@ export interface Holdings {
   disturbed: boolean;
 }
 
-export function sortHoldings({ group, installed, source }: GroupSnapshot, ledger: GroupLedger): Holdings {
+export function sortHoldings({ group, installed, kind }: GroupSnapshot, ledger: GroupLedger): Holdings {
   const byName = new Map(ledger.records.map((record) => [fold(record.name), record]));
   const frozen = frozenIn(group, installed.settings);
   const holdings: Holdings = { records: [], unmanaged: [], disturbed: false };
   for (const partition of group.partitions.filter((each) => each.processed)) {
     const record = byName.get(fold(partition.name));
     const current = record && isAsRecorded(record, partition);
-    if (current && (source || record.totals)) holdings.records.push(record);
-    else if (source && isOurs(partition) && !frozen.has(partition)) holdings.disturbed = true;
+    if (current && (kind === 'ranged' || record.totals)) holdings.records.push(record);
+    else if (kind === 'ranged' && isOurs(partition) && !frozen.has(partition)) holdings.disturbed = true;
     else if (!holdsNothing(partition)) holdings.unmanaged.push(partition);
   }
   return holdings;
@@ -37,10 +37,10 @@ export function sortHoldings({ group, installed, source }: GroupSnapshot, ledger
 /** What these partitions would hold if they were loaded now. */
 export async function totalNow(
   db: Db,
-  { group, source }: GroupSnapshot,
+  { group, kind, source }: GroupSnapshot,
   records: LoadRecord[],
 ): Promise<(Totals | undefined)[]> {
-  if (source) return source.totalEach(records);
+  if (kind === 'ranged') return source.totalEach(records);
   const bindings = new Map(group.partitions.map(({ name, binding }: BoundPartition) => [fold(name), binding]));
   const totals: (Totals | undefined)[] = [];
   for (const { name } of records) totals.push(await totalBinding(db, group, bindings.get(fold(name))));
@@ -58,13 +58,13 @@ export async function completeRecords(
   columns: string[],
 ): Promise<{ ledger: GroupLedger; changed: LoadRecord[] }> {
   const { source } = snapshot;
+  const ranged = snapshot.kind === 'ranged';
   const { records, unmanaged } = sortHoldings(snapshot, ledger);
   const unverified = new Set(ledger.unverified.map(({ name }) => fold(name)));
-  const lacking = (record: LoadRecord): boolean =>
-    !record.totals || (Boolean(source) && !hasColumns(record.totals, columns));
+  const lacking = (record: LoadRecord): boolean => !record.totals || (ranged && !hasColumns(record.totals, columns));
   const uncovered = ({ name }: LoadRecord): boolean =>
     Boolean(ledger.audited) && !source?.surveysOutput && !unverified.has(fold(name));
-  const imported = ledger.audited && !source ? await recordsForImported(db, snapshot, unmanaged) : [];
+  const imported = ledger.audited && !ranged ? await recordsForImported(db, snapshot, unmanaged) : [];
   const wanted = [...records.filter((record) => lacking(record) || uncovered(record)), ...imported];
 
   const completed = new Map<string, LoadRecord>();
@@ -79,9 +79,9 @@ export async function completeRecords(
       : source?.surveysOutput && record.rows !== totals.rows;
     if (differs) changed.push(record);
     else if (lacking(record)) {
-      completed.set(fold(name), { ...record, totals, rows: source ? record.rows : totals.rows });
+      completed.set(fold(name), { ...record, totals, rows: ranged ? record.rows : totals.rows });
       if (!unverified.has(fold(name)))
-        assumed.push({ name, from, to, method: source ? 'assume' : 'adopt', steady: true });
+        assumed.push({ name, from, to, method: ranged ? 'assume' : 'adopt', steady: true });
     }
   }
   const kept = ledger.records.filter(({ name }) => !completed.has(fold(name)));
@@ -94,10 +94,10 @@ export async function completeRecords(
 /** Listed partitions that someone else has loaded from the warehouse. */
 async function recordsForImported(
   db: Db,
-  { names }: GroupSnapshot,
+  { names }: ListedSnapshot,
   partitions: BoundPartition[],
 ): Promise<LoadRecord[]> {
-  const rows = (await readListed(db, await names())).filter((row) => !row.data_source?.trim() && !row.requires_drop);
+  const rows = (await readListed(db, names)).filter((row) => !row.data_source?.trim() && !row.requires_drop);
   const listed = new Set(rows.map((row) => fold(row.name)));
   return partitions
     .filter(({ name }) => listed.has(fold(name)))

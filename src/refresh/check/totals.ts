@@ -2,12 +2,12 @@
 import { classify } from '../../common/classify.ts';
 import { count, fold, list } from '../../common/text.ts';
 import type { Pass } from '../../contracts/passes.ts';
-import type { GroupStaleRange } from '../../ledger/stale.ts';
 import { judge, type Judgement } from '../../planning/judge.ts';
 import type { GroupLedger, Unverified, Verdict } from '../../planning/ledger.ts';
 import type { LoadRecord } from '../../planning/plan.ts';
 import { EVERYTHING, type Range } from '../../planning/ranges.ts';
 import { type CheckedMeasure, type MovingTotals, type Reading, readMeasure } from '../../planning/readings.ts';
+import type { NotedRange } from '../../planning/stale.ts';
 import { addTotals, hasColumns, sameTotals } from '../../planning/totals.ts';
 import type { Services } from '../../services/services.ts';
 import type { Db } from '../../warehouse/db.ts';
@@ -19,7 +19,7 @@ import { queriedShares, recordedShares, recordShares, sharesIn } from './unmanag
 export interface Finding {
   ledger: GroupLedger;
   verdict: Verdict;
-  stale?: Omit<GroupStaleRange, 'key'>[];
+  stale?: NotedRange[];
 }
 
 /** A partition whose rows changed while it was loaded. */
@@ -28,14 +28,14 @@ type Moving = MovingTotals & { record: LoadRecord };
 export const MISMATCH = 'the totals did not match';
 const MOVED = 'the table changed during its load';
 
-/** Notes for the next plan. A listed partition has no range, so it goes by its name. */
+/** Has the next plan rebuild these partitions. A listed partition has no range, so it goes by its name. */
 export function reloads(
-  { source }: GroupSnapshot,
+  { kind }: GroupSnapshot,
   partitions: (Range & { name: string })[],
   reason: string,
-): NonNullable<Finding['stale']> {
+): NotedRange[] {
   return partitions.map(({ name, from, to }) =>
-    source ? { from, to, reason } : { ...EVERYTHING, partition: name, processType: 'Full' },
+    kind === 'ranged' ? { from, to, reason } : { ...EVERYTHING, partition: name, processType: 'Full' },
   );
 }
 
@@ -154,12 +154,7 @@ async function compare(
   return act(snapshot, proven, judgement, stale);
 }
 
-function act(
-  snapshot: GroupSnapshot,
-  ledger: GroupLedger,
-  judgement: Judgement,
-  stale: NonNullable<Finding['stale']>,
-): Finding {
+function act(snapshot: GroupSnapshot, ledger: GroupLedger, judgement: Judgement, stale: NotedRange[]): Finding {
   const { next, problem, difference } = judgement;
   const reloading = new Set(typeof next === 'object' ? next.reload : []);
   const unverified = judgement.unverified.map((each): Unverified =>

@@ -50,15 +50,15 @@ export function assemble(
     const dimension = model.dimensions.find((each) => each.id === id);
     return dimension ? [{ dimension, type }] : [];
   });
-  const usersOf = (type: string): Group[] =>
+  const findUsers = (type: string): Group[] =>
     dimensions
       .flatMap((each) => (each.type === type ? each.dimension.usedBy : []))
       .filter((group) => group.capabilities.boundToDimensions && group.partitions.some((each) => each.processed));
   const requested = new Set(
     model.groups.filter((group) => work.reindex && database.state.reload.includes(groupPath(group))),
   );
-  const reloaded = new Set([...usersOf('Full'), ...requested]);
-  const owed = new Set([...database.state.reindex, ...usersOf('Update').map(groupPath)]);
+  const reloaded = new Set([...findUsers('Full'), ...requested]);
+  const owed = new Set([...database.state.reindex, ...findUsers('Update').map(groupPath)]);
   const reindexed = new Set(
     model.groups.filter((group) => work.reindex && owed.has(groupPath(group)) && !reloaded.has(group)),
   );

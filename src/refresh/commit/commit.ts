@@ -10,9 +10,9 @@ import { nextChunk, rowsToLoad } from '../../planning/plan.ts';
 import type { Services } from '../../services/services.ts';
 import type { Db } from '../../warehouse/db.ts';
 import { planHolds, type Work } from './assemble.ts';
+import { Committer } from './committer.ts';
 import { type DatabaseSnapshot, readDatabaseSnapshot } from './database-snapshot.ts';
 import { type DimensionCheck, dueDimensions } from './dimensions.ts';
-import { Committer } from './recovery.ts';
 
 export interface CommitInput {
   /** Keys of the groups that wait for a commit. */
@@ -35,17 +35,17 @@ export interface CommitReport {
 
 const MOST_WARNINGS = 10;
 
-export async function commitChanges(services: Services, pass: Pass, order: CommitInput): Promise<CommitReport> {
+export async function commitChanges(services: Services, pass: Pass, input: CommitInput): Promise<CommitReport> {
   const { warehouse } = services;
   const snapshot = await readDatabaseSnapshot(services, pass);
   const holds = (key: string): boolean => snapshot.managed.has(key) && planHolds(snapshot.managed.get(key)!);
-  const current = order.ready.filter(holds);
+  const current = input.ready.filter(holds);
   const committer = new Committer(services, pass, snapshot);
   const unrecorded: DatabaseState['loaded'] = {};
   const work = await nextWork(
     warehouse,
     snapshot,
-    { ...order, ready: current },
+    { ...input, ready: current },
     {
       confirmDrop: pass.confirmDrop,
       onUnrecorded: ({ id, stamp }, fingerprint) => (unrecorded[id] = { stamp, rows: fingerprint?.rows }),
@@ -55,7 +55,7 @@ export async function commitChanges(services: Services, pass: Pass, order: Commi
   await committer.commit(work);
 
   const outcomes: CommitReport['outcomes'] = {};
-  const ledgers = await readLedgers(warehouse, order.ready);
+  const ledgers = await readLedgers(warehouse, input.ready);
   let left = 0;
   for (const [key, ledger] of ledgers) {
     const open = openChangeSets(ledger);
@@ -91,12 +91,12 @@ export async function nextWork(
       .filter((changeSet) => changeSet.puts.some((put) => rowsToLoad(put) > 0 || put.settings))
       .map((changeSet) => changeSet.key),
   );
-  const groupsOf = (keys: string[]): Group[] => keys.flatMap((key) => managed.get(key)?.group ?? []);
+  const findGroups = (keys: string[]): Group[] => keys.flatMap((key) => managed.get(key)?.group ?? []);
   const dimensions = await dueDimensions(db, model, database.state, {
     ...options,
-    managed: groupsOf([...managed.keys()]),
-    checked: groupsOf(arrived),
-    loading: groupsOf(arrived.filter((key) => loads.has(key))),
+    managed: findGroups([...managed.keys()]),
+    checked: findGroups(arrived),
+    loading: findGroups(arrived.filter((key) => loads.has(key))),
   });
   // What a requested ProcessFull unprocesses is reloaded in its transaction, however much that is.
   const atOnce = Object.values(database.state.requestedTypes).includes('Full');

@@ -1,5 +1,5 @@
 import pLimit from 'p-limit';
-import type { Dimension, Group, Model } from '../../olap/olap.ts';
+import { type Dimension, type Group, isLoadedAsGroup, type Model } from '../../olap/olap.ts';
 import type { DatabaseState } from '../../planning/database-state.ts';
 import { describeLoss, isUnusualLoss } from '../../planning/loss.ts';
 import type { DimensionProcessType } from '../../planning/process-type.ts';
@@ -21,7 +21,7 @@ export interface DimensionCheck {
   checked: Group[];
   /** Those of them that are about to load facts. */
   loading: Group[];
-  /** Configured groups. A Tabular table that is one of them is never refreshed as a dimension too. */
+  /** Every configured group. */
   managed: Group[];
   /** A fact named a key that the dimension lacks, whatever the fingerprint says. */
   force?: boolean;
@@ -42,7 +42,7 @@ export async function dueDimensions(
   const [checked, loading] = [new Set(check.checked), new Set(check.loading)];
   const limit = pLimit(AT_ONCE);
   const due = model.dimensions
-    .filter(({ group }) => !group || !check.managed.includes(group))
+    .filter((dimension) => !isLoadedAsGroup(dimension, check.managed))
     .map(async (dimension): Promise<DimensionWork[]> => {
       const { id, name, processed, stamp, sources, usedBy } = dimension;
       const requestedTypes = state.requestedTypes[id];

@@ -2,6 +2,7 @@
 import { sum } from '../../common/collections.ts';
 import { Failure } from '../../common/failure.ts';
 import { fold, groupLabel } from '../../common/text.ts';
+import { isListed } from '../../config/settings.ts';
 import type { Pass } from '../../contracts/passes.ts';
 import type { PendingChangeSet } from '../../planning/ledger.ts';
 import { describeLoss, isUnusualLoss, rowsBeforeAndAfter } from '../../planning/loss.ts';
@@ -43,8 +44,8 @@ export async function recount(
     const changeSets = assembly.changeSets.get(installed.key) ?? [];
     const reloaded = assembly.reloaded.has(group);
     if (!reloaded && !changeSets.some((changeSet) => changeSet.puts.some((put) => put.method === 'rebuild'))) continue;
+    if (isListed(installed.settings)) continue;
     const source = await sourceInPass(services, installed, group, pass.epoch);
-    if (!source) continue;
     if (reloaded) {
       const [before, after] = [sum(ledger.records, ({ rows }) => rows), await source.count(ledger.records)];
       const planned = changeSets.length > 0 ? rowsBeforeAndAfter(ledger.records, changeSets).after : before;

@@ -2,9 +2,9 @@
 import { unique } from '../../common/collections.ts';
 import { fold } from '../../common/text.ts';
 import type { Pass } from '../../contracts/passes.ts';
-import { type DatabaseLedger, inEpoch, overtaken, saveDatabaseLedger } from '../../ledger/epoch.ts';
+import { type DatabaseLedger, overtaken, saveDatabaseLedger } from '../../ledger/epoch.ts';
 import { readLedgers, saveLedgers } from '../../ledger/group-ledger.ts';
-import { log, type LogEntry } from '../../ledger/logs.ts';
+import type { LogEntry } from '../../ledger/logs.ts';
 import type { Group, Model } from '../../olap/olap.ts';
 import type { DatabaseState, ServerBehaviours } from '../../planning/database-state.ts';
 import { committed, type GroupLedger, type PendingChangeSet, restamped } from '../../planning/ledger.ts';
@@ -14,6 +14,7 @@ import type { Services } from '../../services/services.ts';
 import type { Db } from '../../warehouse/db.ts';
 import { signPartitions } from '../group-snapshot.ts';
 import type { Assembly, Work } from './assemble.ts';
+import { withLog } from './change-log.ts';
 import type { DatabaseSnapshot } from './database-snapshot.ts';
 
 export interface Commit {
@@ -31,11 +32,11 @@ export function inSession(
   services: Services,
   pass: Pass,
   session: string,
-  work: (tx: Db, database: DatabaseLedger) => Promise<void>,
+  work: (tx: Db, database: DatabaseLedger) => Promise<LogEntry[] | void>,
 ): Promise<void> {
-  return inEpoch(services.warehouse, pass, async (tx, database) => {
+  return withLog(services, pass, async (tx, database) => {
     if (database.session !== session) throw overtaken();
-    await work(tx, database);
+    return (await work(tx, database)) ?? [];
   });
 }
 
@@ -70,7 +71,7 @@ export async function settle(services: Services, pass: Pass, commit: Commit): Pr
       return { ...committed(ledger, changeSets, partitions), signature };
     });
     await saveLedgers(tx, ledgers);
-    await log(tx, pass, listLogEntries(commit));
+    return listLogEntries(commit);
   });
 }
 

@@ -34,11 +34,11 @@ export async function write(
   pass: Pass,
   snapshot: DatabaseSnapshot,
   work: Work,
-  style: ServerBehaviours,
+  behaviours: ServerBehaviours,
   learned?: ServerBehaviours,
 ): Promise<Written> {
   const olap = services.olap(pass.database);
-  const assembly = assemble(snapshot, work, style);
+  const assembly = assemble(snapshot, work, behaviours);
   const methods = assembly.changes.groups.flatMap((group) => group.puts.map((put) => put.method));
   const shape = { merges: methods.includes('merge'), shortcuts: methods.some((method) => method !== 'rebuild') };
   if (assembly.empty) return { ...shape, warnings: [] };
@@ -48,7 +48,7 @@ export async function write(
     const attempt = { services, pass, snapshot, assembly, session: session.id };
     await markInDoubt(attempt);
     const started = Date.now();
-    const outcome = await (style.noTransactions ? sendAlone : sendInTransaction)(attempt, session);
+    const outcome = await (behaviours.noTransactions ? sendAlone : sendInTransaction)(attempt, session);
     if (!outcome.refusal && !outcome.overtaken) {
       const durationMs = Date.now() - started;
       const after = await olap.readModel();

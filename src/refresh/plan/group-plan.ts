@@ -1,21 +1,20 @@
-// Reads what the planner needs, and runs it. A pass and a dry run differ only in where the batch is.
+// Plans one measure group of any kind. A pass and a dry run differ only in whether the new rows are still in staging.
 import { digest } from '../../common/digest.ts';
 import { fold, list } from '../../common/text.ts';
 import type { ListedRow } from '../../ledger/listed.ts';
-import type { GroupStaleRange } from '../../ledger/stale.ts';
 import { auditStep } from '../../planning/audit.ts';
 import { countAfter, ensureWithinLimit } from '../../planning/guards.ts';
 import { type Coverage, type GroupLedger, shortcutGuard } from '../../planning/ledger.ts';
-import { type ChangeSet, rowsToLoad } from '../../planning/plan.ts';
-import { contains, END, EVERYTHING } from '../../planning/ranges.ts';
+import { rowsToLoad } from '../../planning/plan.ts';
+import { END, EVERYTHING } from '../../planning/ranges.ts';
 import { tooMany } from '../../planning/sizing.ts';
+import { asksToCompareAll } from '../../planning/stale.ts';
 import type { Services } from '../../services/services.ts';
 import { frozenIn } from '../check/unmanaged.ts';
 import { findUncorrectable, type GroupSnapshot, signPartitions } from '../group-snapshot.ts';
+import { chooseStrategy, type PlanOptions } from '../strategy.ts';
 import { planLinks } from './links.ts';
-import { planListedGroup } from './listed.ts';
-import { type PlanOptions, settingsChanged } from './ownership.ts';
-import { planRanges } from './ranged.ts';
+import { settingsChanged } from './ownership.ts';
 
 export interface GroupPlan {
   /** The ledger with the plan in it. */
@@ -25,33 +24,22 @@ export interface GroupPlan {
   listed?: ListedRow[];
 }
 
-interface Planned {
-  changeSets: ChangeSet[];
-  listed?: ListedRow[];
-  warnings?: string[];
-  coverage?: Coverage;
-}
-
 /** A request, `cubekeeper verify` or a check has asked for every period to be compared. */
 export function comparesEverything({ installed, staleRanges }: GroupSnapshot): boolean {
-  const whole = (tag: GroupStaleRange): boolean =>
-    !tag.seal && !tag.reason && !tag.partition && contains(tag, EVERYTHING);
-  return installed.foundDifference !== undefined || staleRanges.some(whole);
+  return installed.foundDifference !== undefined || staleRanges.some(asksToCompareAll);
 }
 
 export async function planGroup(services: Services, snapshot: GroupSnapshot, options: PlanOptions): Promise<GroupPlan> {
-  const { installed, ledger, group, source } = snapshot;
+  const { installed, ledger, group, kind } = snapshot;
   const { settings } = installed;
   const whole = comparesEverything(snapshot);
   const step = options.audit
-    ? auditStep(source ? ledger.records : [], ledger.auditCursor, services.limits.auditRows)
+    ? auditStep(kind === 'ranged' ? ledger.records : [], ledger.auditCursor, services.limits.auditRows)
     : undefined;
   const startsAudit = options.audit && ledger.auditCursor === -END;
   const links = await planLinks(services.warehouse, installed.key, group, { dry: options.dry, audit: startsAudit });
   const asked = [...(step?.stale ?? []), ...(whole ? [EVERYTHING] : []), ...links.stale];
-  const planned: Planned = source
-    ? await planRanges(services, snapshot, source, options, asked)
-    : await planListedGroup(services.warehouse, snapshot, links.stale, options);
+  const planned = await chooseStrategy(services, snapshot).plan(options, { asked, relinked: links.stale });
   const { changeSets, listed, warnings = [] } = planned;
   const partitions = countAfter(group.partitions, changeSets);
   if (changeSets.length > 0) ensureWithinLimit(partitions, group.capabilities.partitionLimit);
@@ -62,7 +50,7 @@ export async function planGroup(services: Services, snapshot: GroupSnapshot, opt
     const large = put.method === 'rebuild' && rowsToLoad(put) >= (settings.indexSeparatelyFrom ?? Infinity);
     if (large) put.process ??= 'DataThenIndexes';
   }
-  // A vanished partition's record goes now: the units, or their leftovers, stand for its rows.
+  // A vanished partition's record goes now: the change sets that were just planned account for its rows.
   const frozen = frozenIn(group, settings);
   const present = new Set(group.partitions.filter((each) => !frozen.has(each)).map(({ name }) => fold(name)));
   const isPresent = ({ name }: { name: string }): boolean => present.has(fold(name));

@@ -2,35 +2,23 @@
 import { digest } from '../../common/digest.ts';
 import type { GroupSettings, Partitions } from '../../config/settings.ts';
 import type { Pass } from '../../contracts/passes.ts';
-import type { SealedRows } from '../../ledger/seal.ts';
-import type { ServerBehaviours } from '../../planning/database-state.ts';
 import { ensureBucketsFit, ensureNothingEarly, ensureUsualExpiry, ensureWithinLimit } from '../../planning/guards.ts';
 import { hashLayout, type Layout, rollingLayout, singleLayout } from '../../planning/layout.ts';
 import { establishOwnership, type Ownership, type Takeover } from '../../planning/ownership.ts';
 import { END } from '../../planning/ranges.ts';
 import { toTicks } from '../../planning/resolution.ts';
 import type { Source } from '../../warehouse/source.ts';
-import { chooseTemplate, type GroupSnapshot } from '../group-snapshot.ts';
-
-export interface PlanOptions extends Pick<Pass, 'asOf' | 'now' | 'audit' | 'confirmDrop'> {
-  epoch?: number;
-  behaviours: ServerBehaviours;
-  /** The rows that this pass sealed. */
-  sealed?: SealedRows;
-  /** A dry run takes the rows in staging for the batch. */
-  dry?: boolean;
-}
+import { chooseTemplate, type GroupSnapshot, type RangedSnapshot } from '../group-snapshot.ts';
 
 export const settingsChanged = ({ installed, ledger }: GroupSnapshot): boolean =>
   ledger.settings !== digest(installed.settings);
 
-/** Refuses a group that must not be touched. */
+/** Sorts the group's partitions by whose they are. Refuses a layout that the server forbids, or that drops too much. */
 export function checkOwnership(
-  snapshot: GroupSnapshot,
-  source: Source,
+  snapshot: RangedSnapshot,
   { asOf, now = asOf, confirmDrop }: Pick<Pass, 'asOf' | 'now' | 'confirmDrop'>,
 ): Ownership & { layout: Layout } {
-  const { group, installed } = snapshot;
+  const { group, installed, source } = snapshot;
   const { partitions } = installed.settings;
   if (partitions.kind === 'rolling' && partitions.grain !== 'all' && !partitions.retention)
     ensureWithinLimit(Infinity, group.capabilities.partitionLimit);

@@ -4,7 +4,7 @@ import { list } from '../../common/text.ts';
 import { expectedIn, miscounted, rowsIn, unsurveyed } from '../../planning/accounting.ts';
 import { diffPartitions, type PartitionDiff, type PlanInput } from '../../planning/diff.ts';
 import type { PeriodFingerprint } from '../../planning/fingerprint.ts';
-import { type Coverage, leftovers } from '../../planning/ledger.ts';
+import type { Coverage } from '../../planning/ledger.ts';
 import { lookback } from '../../planning/lookback.ts';
 import {
   describeLoss,
@@ -18,77 +18,56 @@ import { planChangeSets } from '../../planning/planner.ts';
 import { END, EVERYTHING, overlaps, point, type Range } from '../../planning/ranges.ts';
 import { fineFrom } from '../../planning/resolution.ts';
 import { buildSlice } from '../../planning/slices.ts';
+import { findStale, type Incoming, isRoutine, type NotedRange, type StaleEvidence } from '../../planning/stale.ts';
 import type { Services } from '../../services/services.ts';
 import type { Source } from '../../warehouse/source.ts';
-import type { GroupSnapshot } from '../group-snapshot.ts';
+import type { RangedSnapshot } from '../group-snapshot.ts';
+import type { Planned, PlanOptions } from '../strategy.ts';
 import { checkAdoptions } from './adoption.ts';
-import { buildLayout, checkOwnership, type PlanOptions, settingsChanged } from './ownership.ts';
+import { buildLayout, checkOwnership, settingsChanged } from './ownership.ts';
 import { ensureTableHasRows } from './surplus.ts';
-
-export interface RangePlan {
-  changeSets: ChangeSet[];
-  warnings: string[];
-  coverage?: Coverage;
-}
 
 /** `asked` is what an audit, a request or a failed check wants looked at. */
 export async function planRanges(
   services: Services,
-  snapshot: GroupSnapshot,
-  source: Source,
+  snapshot: RangedSnapshot,
   options: PlanOptions,
   asked: StaleRange[],
-): Promise<RangePlan> {
-  const { ledger, staleRanges, group } = snapshot;
+): Promise<Planned> {
+  const { ledger, staleRanges, group, source } = snapshot;
   const { settings } = snapshot.installed;
-  const { layout, ...ownership } = checkOwnership(snapshot, source, options);
+  const { layout, ...ownership } = checkOwnership(snapshot, options);
   const rolling = settings.partitions.kind === 'rolling' ? settings.partitions : undefined;
   const bounds = [...ownership.managed, ...ownership.frozen].map((partition) => partition.tag);
   const fine = fineFrom(rolling, layout, bounds);
 
-  // The batch's marks go with the first plan, so no later round can append it again.
-  const own = staleRanges.filter((tag) => options.sealed && tag.seal === options.sealed.name);
-  const copy = options.dry ? source.staging?.sql : own.length > 0 ? options.sealed?.copy : undefined;
-  const appendable = source.appendable && group.capabilities.append;
-  const surveying =
-    copy && (source.appendable || options.dry) ? source.survey([EVERYTHING], fine, copy) : Promise.resolve([]);
-  const incoming: PeriodFingerprint[] = (await (options.dry ? ifPossible(surveying) : surveying)) ?? [];
-  const covered = new Set(appendable && options.sealed?.faithful ? own : []);
-  // Nothing is on record for a partition being adopted, so no fingerprint would show that it lacks sealed rows.
-  const reason = ownership.managed.some((partition) => partition.adopting) ? 'adopted, with new rows' : undefined;
-  const sealed = (range: StaleRange): StaleRange => ({ ...range, reason: range.reason ?? reason });
-  // A trigger may have given the batch's rows other dates than its copy shows.
-  const compares = Boolean(settings.lookback ?? (!settings.staging || options.sealed?.faithful === false));
-  const since = Math.min(options.asOf, ledger.asOf ?? Infinity);
-  // The last pass may have been as of a later time, and have let periods expire that this one keeps.
-  const keptFrom = ledger.asOf === undefined ? -END : buildLayout(settings.partitions, source, ledger.asOf).keepFrom;
+  const { copy, ...incoming } = await readIncoming(snapshot, options, fine);
+  const evidence: StaleEvidence = {
+    ledger,
+    noted: staleRanges,
+    asked,
+    incoming,
+    adopting: ownership.managed.some((partition) => partition.adopting),
+    settingsChanged: settingsChanged(snapshot),
+    lookback: chooseLookback(snapshot, options),
+    revived: { from: layout.keepFrom, to: lastKeptFrom(snapshot) },
+  };
   const { misdescribed, warnings } = await checkAdoptions(services.warehouse, source, ownership.managed);
-
   const input: PlanInput = {
     ...ownership,
     layout,
     records: ledger.records,
-    sealedRows: appendable ? incoming : [],
-    stale: [
-      ...staleRanges.filter((tag) => !covered.has(tag)).map((tag) => (tag.seal ? sealed(tag) : tag)),
-      ...leftovers(ledger),
-      ...asked,
-      ...(appendable ? [] : incoming.map((period) => sealed(point(period.tick)))),
-      ...(settingsChanged(snapshot) ? [EVERYTHING] : []),
-      ...(compares ? [lookback(source.calendar, settings.lookback, since, ledger.records)] : []),
-      { from: layout.keepFrom, to: keptFrom },
-      ...misdescribed,
-    ],
+    sealedRows: incoming.appendable ? incoming.periods : [],
+    stale: [...findStale(evidence), ...misdescribed],
     queryFor: (range) => source.queryFor(range),
     sliceFor: (slot) => buildSlice(slot.period, settings.slice ?? {}),
   };
-  const routine = !compares && asked.length === 0 && staleRanges.every((tag) => tag.seal) && ledger.proof?.countedAt;
   const { diff, periods, coverage } = await readTable(source, input, {
     fine,
-    routine: Boolean(routine),
-    moved: options.dry ? [] : incoming,
+    routine: isRoutine(evidence),
+    moved: options.dry ? [] : incoming.periods,
   });
-  const unmoved = options.dry ? incoming.filter((period) => diff.survey.touches(point(period.tick))) : [];
+  const unmoved = options.dry ? incoming.periods.filter((period) => diff.survey.touches(point(period.tick))) : [];
   const limited = group.capabilities.partitionLimit !== undefined;
   // In the schema's order a merge frees its sources' places only after every Create.
   const noMerge = options.behaviours.noMerge || (limited && options.behaviours.schemaOrder);
@@ -105,20 +84,42 @@ export async function planRanges(
   );
   if (!options.confirmDrop) {
     await ensureUsualLoss(source, input, diff, changeSets);
-    await ensureTableHasRows(services, snapshot, source, ownership, changeSets);
+    await ensureTableHasRows(services, snapshot, ownership, changeSets);
   }
   if (!source.surveysOutput && !options.dry && settings.verify) await addOutputTotals(source, changeSets);
-  return {
-    changeSets,
-    coverage,
-    warnings: [
-      ...warnings,
-      ...lateForFrozen(
-        input,
-        staleRanges.filter((tag) => tag.seal),
-      ),
-    ],
+  return { changeSets, coverage, warnings: [...warnings, ...lateForFrozen(input, staleRanges)] };
+}
+
+/** Fingerprints the sealed rows. `copy` is the table that holds just those. */
+async function readIncoming(
+  { source, group, staleRanges }: RangedSnapshot,
+  { sealed, dry }: PlanOptions,
+  fine: number,
+): Promise<Incoming & { copy?: string }> {
+  const incoming = {
+    seal: sealed?.name,
+    appendable: source.appendable && group.capabilities.append,
+    faithful: sealed?.faithful ?? true,
   };
+  if (dry) {
+    const copy = source.staging?.sql;
+    return { ...incoming, copy, periods: (copy && (await ifPossible(source.survey([EVERYTHING], fine, copy)))) || [] };
+  }
+  // The first plan clears the seal's stale ranges, so no later round can append the same rows again.
+  const copy = sealed && staleRanges.some(({ seal }) => seal === sealed.name) ? sealed.copy : undefined;
+  return { ...incoming, copy, periods: copy && source.appendable ? await source.survey([EVERYTHING], fine, copy) : [] };
+}
+
+/** Staging tells of every new row, unless a trigger has given rows other dates than their copy shows. */
+function chooseLookback({ installed, ledger, source }: RangedSnapshot, options: PlanOptions): Range | undefined {
+  const { settings } = installed;
+  if (!settings.lookback && settings.staging && options.sealed?.faithful !== false) return undefined;
+  return lookback(source.calendar, settings.lookback, Math.min(options.asOf, ledger.asOf ?? Infinity), ledger.records);
+}
+
+/** Where retention began in the last pass. */
+function lastKeptFrom({ installed, ledger, source }: RangedSnapshot): number {
+  return ledger.asOf === undefined ? -END : buildLayout(installed.settings.partitions, source, ledger.asOf).keepFrom;
 }
 
 /**
@@ -174,7 +175,8 @@ async function addOutputTotals(source: Source, changeSets: ChangeSet[]): Promise
   for (const [i, put] of puts.entries()) put.contents = { ...put.contents, totals: totals[i] };
 }
 
-function lateForFrozen({ frozen }: PlanInput, sealed: Range[]): string[] {
+function lateForFrozen({ frozen }: PlanInput, noted: NotedRange[]): string[] {
+  const sealed = noted.filter(({ seal }) => seal);
   const names = frozen.filter(({ tag }) => sealed.some((range) => overlaps(tag, range))).map(({ name }) => `"${name}"`);
   return names.length > 0
     ? [`Staged rows are dated within the frozen ${list(names)}. They are in the table, and not in the cube.`]

@@ -9,19 +9,17 @@ import { END, EVERYTHING, type Range } from '../../planning/ranges.ts';
 import { readMeasure } from '../../planning/readings.ts';
 import { addTotals, amountIn, hasColumns, type Totals } from '../../planning/totals.ts';
 import type { Services } from '../../services/services.ts';
-import type { Source } from '../../warehouse/source.ts';
 import { findCheckedMeasures, listColumns, readCubeTotals, totalBinding } from '../check/measures.ts';
-import type { GroupSnapshot } from '../group-snapshot.ts';
+import type { RangedSnapshot } from '../group-snapshot.ts';
 
 /** The ledger knows what its own partitions hold. Of the others, only the cube's totals tell. */
 export async function ensureTableHasRows(
   services: Services,
-  snapshot: GroupSnapshot,
-  source: Source,
+  snapshot: RangedSnapshot,
   { managed, replaced, ignored, frozen }: Ownership,
   changeSets: ChangeSet[],
 ): Promise<void> {
-  const { group, ledger } = snapshot;
+  const { group, ledger, source } = snapshot;
   const records = new Map(ledger.records.map((record) => [fold(record.name), record]));
   const isLoaded = (partition: BoundPartition): boolean => partition.processed && !holdsNothing(partition);
   const unknown = <T extends BoundPartition>(some: T[]): T[] =>
@@ -37,7 +35,7 @@ export async function ensureTableHasRows(
   for (const partition of [...unknown(replaced), ...unknown(ignored)])
     totals.set(partition, await inTable(partition, EVERYTHING));
   const known = addTotals([...totals.values(), ...recorded.map(({ rows, totals: own }) => own ?? { rows, sums: {} })]);
-  const surplus = frozen.length > 0 ? undefined : await readSurplus(services, snapshot, source, known);
+  const surplus = frozen.length > 0 ? undefined : await readSurplus(services, snapshot, known);
   if (surplus === 0) return;
 
   // An empty partition that lies after every row was made ahead of time.
@@ -75,8 +73,7 @@ export async function ensureTableHasRows(
 /** How many more rows the cube holds than `known`. Without a row count it is judged from a sum. */
 async function readSurplus(
   services: Services,
-  { group, installed }: GroupSnapshot,
-  source: Source,
+  { group, installed, source }: RangedSnapshot,
   known: Totals,
 ): Promise<number | undefined> {
   const measure = findCheckedMeasures(group, source.outputColumns).find((each) =>
