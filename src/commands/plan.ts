@@ -97,7 +97,7 @@ async function previewDatabase(
   );
   const snapshot = { model, managed, database: { ...stored, state: { ...stored.state, dimensionsFailed: {} } } };
   const keys = [...ledgers.keys()].filter((key) => managed.has(key));
-  const work = await nextWork(services.warehouse, snapshot, { ready: keys, arrived: keys }, input);
+  const work = await nextWork({ warehouse: services.warehouse, olap }, snapshot, { ready: keys, arrived: keys }, input);
   warnings.push(...work.dimensions.flatMap(({ name, heldBack }) => (heldBack ? `Dimension ${name}: ${heldBack}` : [])));
   work.dimensions = work.dimensions.filter((each) => !each.heldBack);
   // A large load is sent in several Batches. They are shown as one, since each is built on the commit before it.

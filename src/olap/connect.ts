@@ -22,6 +22,8 @@ export function connectOlap(server: ServerConfig, database: string): Olap {
     readGroup: async (cube, name) => (await detected.cached()).readGroup(cube, name),
     openSession: async () => (await detected.cached()).openSession(),
     totals: async (group, measures) => (await detected.cached()).totals(group, measures),
+    countStoredRows: async (group, partition) => (await detected.cached()).countStoredRows(group, partition),
+    countMembers: async (dimension) => (await detected.cached()).countMembers(dimension),
     script(model, changes) {
       if (!known) throw new Error(`The model of "${model.name}" was not read from the server.`);
       return known.script(model, changes);

@@ -12,6 +12,9 @@ export interface Olap {
   openSession(): Promise<Session>;
   /** The grand total of each measure, as committed. An empty one is 0. */
   totals(group: Group, measures: Measure[]): Promise<number[]>;
+  /** The source had at least this many rows when the partition, or the dimension, was processed. */
+  countStoredRows(group: Group, partition: ObservedPartition): Promise<number>;
+  countMembers(dimension: Dimension): Promise<number>;
   /** What `send` would send, indented. */
   script(model: Model, changes: Changes): string;
 }

@@ -26,12 +26,16 @@ export function expectedIn(ranges: Range[], diff: PartitionDiff, sealed: PeriodF
 
 export const rowsIn = (periods: Expected): number => sum(periods, ({ rows }) => rows);
 
+/** In their row counts, and in the sums that both sides have. */
+export function addUpAlike(a: Omit<Expected[number], 'tick'>[] = [], b: typeof a = []): boolean {
+  const add = (parts: typeof a): Fingerprint => combine(parts.map((part) => ({ ...part, checksum: '0' })));
+  return sameFingerprint(add(a), add(b));
+}
+
 /** The slots whose row count or sums in the table are not those expected. */
 export function miscounted(diff: PartitionDiff, expected: Expected, counted: Expected): Range[] {
   const bySlot = (periods: Expected): Map<number, Expected> => groupBy(periods, ({ tick }) => diff.slotAt(tick).from);
   const [ledger, table] = [bySlot(expected), bySlot(counted)];
-  const added = (periods: Expected = []): Fingerprint =>
-    combine(periods.map((period) => ({ ...period, checksum: '0' })));
   const slots = unique([...ledger.keys(), ...table.keys()]);
-  return slots.filter((from) => !sameFingerprint(added(ledger.get(from)), added(table.get(from)))).map(point);
+  return slots.filter((from) => !addUpAlike(ledger.get(from), table.get(from))).map(point);
 }

@@ -45,7 +45,7 @@ export function judge(evidence: Evidence, ledger: Known): Judgement {
   // The loads since the last check left the difference as it was, so they were right.
   const suspects = unchanged
     ? unverified.filter((each) => each.reload === 'done' || (difference.gaps && isTakenOver(each)))
-    : withAllIfNone(ledger);
+    : withInherited(withAllIfNone(ledger), ledger);
   const untried = suspects.filter((each) => each.reload !== 'done');
   if (untried.length === 0) return stands(suspects);
   return { unverified: suspects, difference, ...nextRepair(untried, suspects, evidence, ledger) };
@@ -59,6 +59,14 @@ function withAllIfNone({ unverified, records, difference, restampedIn }: Known):
   const named = new Set(unverified.map(({ name }) => name));
   const others = records.filter(({ name }) => !named.has(name));
   return [...unverified, ...others.map(({ name, from, to }): Unverified => ({ name, from, to, method: 'assume' }))];
+}
+
+/** Errors in two inherited partitions cancel out in the grand totals, until one of the two is reloaded. */
+function withInherited(suspects: Unverified[], { records }: Known): Unverified[] {
+  if (suspects.some((each) => each.reload !== 'done')) return suspects;
+  const named = new Set(suspects.map(({ name }) => name));
+  const inherited = records.filter(({ name, inherited }) => inherited && !named.has(name));
+  return [...suspects, ...inherited.map(({ name, from, to }): Unverified => ({ name, from, to, method: 'adopt' }))];
 }
 
 /** The likeliest cause first. No partition is reloaded twice for one difference. */

@@ -100,6 +100,8 @@ export interface GroupLedger {
   auditCursor: number;
   /** An audit or a request has compared every period, and the totals are still to be checked. */
   audited?: boolean;
+  /** Rows may arrive by another way than staging, so until the next audit every pass totals the whole table. */
+  bypassed?: boolean;
   unverified: Unverified[];
   difference?: Difference;
   unmanaged?: Unmanaged;
@@ -172,8 +174,10 @@ export function committed(
   const drops = changeSets.flatMap((changeSet) => changeSet.drops);
   const stamps = new Map(after.map((partition) => [fold(partition.name), partition.stamp]));
   const gone = new Set([...puts.map((put) => put.tag), ...drops].map(({ name }) => fold(name)));
-  const loaded = puts.map(({ tag: { name, from, to }, contents }) => ({
+  const inherited = new Set(ledger.records.filter((record) => record.inherited).map(({ name }) => fold(name)));
+  const loaded = puts.map(({ tag: { name, from, to }, contents, method }) => ({
     ...contents,
+    inherited: method === 'adopt' || (method !== 'rebuild' && inherited.has(fold(name))) || undefined,
     name,
     from,
     to,

@@ -13,7 +13,7 @@ import {
   type Put,
 } from './plan.ts';
 import { EVERYTHING } from './ranges.ts';
-import type { Totals } from './totals.ts';
+import { sameTotals, type Totals } from './totals.ts';
 
 const LISTED = 'listed';
 
@@ -57,7 +57,7 @@ interface ListedInput {
   requests: { partition?: string; processType?: PartitionProcessType; reason?: string }[];
 }
 
-interface Due {
+export interface Due {
   row: ListedPartition;
   partition?: ObservedPartition;
   type: PartitionProcessType;
@@ -148,8 +148,13 @@ export function planListed(input: ListedInput, due: Due[], readings: Readings): 
   });
   // Rows may be moving between the partitions that come, go or change, so those commit together.
   const redefined = loads.filter(({ due: { row, partition } }) => partition && redefines(row, partition));
-  if (drops.length + redefined.length === 0) return loads.map(({ changeSet }) => changeSet);
-  const moving = new Set([...redefined, ...loads.filter((each) => !each.due.partition)]);
+  const differing = loads.flatMap((load) => {
+    const [before, now] = [records.get(fold(load.due.row.name))?.totals, readings.get(load.due.row)?.totals];
+    return before && now && !sameTotals(before, now) ? [{ load, lostRows: now.rows <= before.rows }] : [];
+  });
+  const exchanging = differing.some(({ lostRows }) => lostRows) ? differing.map(({ load }) => load) : [];
+  if (drops.length + redefined.length + exchanging.length === 0) return loads.map(({ changeSet }) => changeSet);
+  const moving = new Set([...redefined, ...exchanging, ...loads.filter((each) => !each.due.partition)]);
   const together = fuse([...[...moving].map(({ changeSet }) => changeSet), { puts: [], drops, alone: false }]);
   return [together, ...loads.filter((each) => !moving.has(each)).map(({ changeSet }) => changeSet)];
 }

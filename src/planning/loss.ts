@@ -2,13 +2,15 @@
 import { sum } from '../common/collections.ts';
 import { Failure } from '../common/failure.ts';
 import { count, fold, list } from '../common/text.ts';
+import type { Fingerprint } from './fingerprint.ts';
 import type { ChangeSet, LoadRecord } from './plan.ts';
 
 const USUAL_SHARE = 0.1;
 const FEW_ROWS = 10;
 
 export const CONFIRM = 'run "cubekeeper refresh --confirm-drop", or start masterRefresh with {"confirmDrop": true}.';
-const FREEZE = 'To keep a partition as it is, list it under adopts with "frozen: true", or under ignores.';
+const FREEZE =
+  'To keep a partition as it is, list it under ignores, or in a group with dates under adopts with "frozen: true".';
 
 /** Nothing was changed, and the next pass looks again. */
 export class HeldBack extends Failure {
@@ -39,15 +41,24 @@ export function describeSurplus(partitions: string[], rows?: number): string {
   );
 }
 
-/** The rows of these loaded partitions, and the group's rows once the units have committed. */
-export function rowsBeforeAndAfter(loaded: LoadRecord[], changeSets: ChangeSet[]): { before: number; after: number } {
+/** The rows that were read to fingerprint a partition. */
+export const tableRows = ({ rows }: Fingerprint): number => rows;
+/** The rows that its query returns, which differ where it joins, or removes duplicates. */
+export const outputRows = ({ totals }: Fingerprint): number => totals?.rows ?? NaN;
+
+/** The rows of these loaded partitions, and the group's rows once the change sets have committed. */
+export function rowsBeforeAndAfter(
+  loaded: LoadRecord[],
+  changeSets: ChangeSet[],
+  countRows = tableRows,
+): { before: number; after: number } {
   const puts = changeSets.flatMap((changeSet) => changeSet.puts);
   const changed = [...puts.map((put) => put.tag), ...changeSets.flatMap((changeSet) => changeSet.drops)];
   const names = new Set(changed.map(({ name }) => fold(name)));
   const kept = loaded.filter(({ name }) => !names.has(fold(name)));
   return {
-    before: sum(loaded, ({ rows }) => rows),
-    after: sum(kept, ({ rows }) => rows) + sum(puts, (put) => put.contents.rows),
+    before: sum(loaded, countRows),
+    after: sum(kept, countRows) + sum(puts, (put) => countRows(put.contents)),
   };
 }
 

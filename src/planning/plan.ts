@@ -39,6 +39,8 @@ export interface LoadRecord extends Contents, Range {
   name: string;
   /** Null while one of our own commands may be changing it. */
   stamp: string | null;
+  /** Someone else loaded it, and only the group's grand totals have shown that it holds these contents. */
+  inherited?: boolean;
   /** The partition has since been reloaded along with a dimension, or was gone after its load. */
   superseded?: boolean;
 }

@@ -77,7 +77,7 @@ function toleranceFor({ column, fractional, dataType }: CheckedMeasure, totals: 
   if (column === undefined) return 0;
   const size = amountIn(totals, column).magnitude + Math.abs(besides);
   if (dataType === 'Single') return size * SINGLE_ERROR * (1 + Math.sqrt(totals.rows));
-  if (fractional) return size * DOUBLE_ERROR + Math.sqrt(totals.rows) * CURRENCY_STEP;
+  if (fractional) return size * DOUBLE_ERROR + (dataType === 'Double' ? 0 : Math.sqrt(totals.rows) * CURRENCY_STEP);
   return Number.isSafeInteger(size) ? 0 : size * DOUBLE_ERROR;
 }
 

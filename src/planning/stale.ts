@@ -59,7 +59,8 @@ export function findStale(evidence: StaleEvidence): StaleRange[] {
 
 /** Only sealed rows are news, and the whole table has been counted before. Such a pass need not count it again. */
 export function isRoutine({ ledger, noted, asked, lookback }: StaleEvidence): boolean {
-  return !lookback && asked.length === 0 && noted.every(({ seal }) => seal) && ledger.proof?.countedAt !== undefined;
+  const trusted = ledger.proof?.countedAt !== undefined && !ledger.bypassed;
+  return trusted && !lookback && asked.length === 0 && noted.every(({ seal }) => seal);
 }
 
 /** Whether it asks for every period to be compared, rather than for any to be rebuilt. */

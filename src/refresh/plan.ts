@@ -12,6 +12,7 @@ import { HeldBack } from '../planning/loss.ts';
 import { END, EVERYTHING } from '../planning/ranges.ts';
 import type { Services } from '../services/services.ts';
 import type { Db } from '../warehouse/db.ts';
+import { findReprocessed } from './check/unmanaged.ts';
 import { installedGroup, readGroupSnapshot } from './group-snapshot.ts';
 import { comparesEverything, planGroup } from './plan/group-plan.ts';
 import { noteMovedLinks } from './plan/links.ts';
@@ -39,7 +40,8 @@ export async function planChanges(services: Services, task: GroupTask, round: nu
   const continuing = planned?.epoch === pass.epoch;
   const summary = (ledger: GroupLedger): PlanSummary => ({
     changes: sum(ledger.changeSets, (changeSet) => changeSet.puts.length + changeSet.drops.length),
-    verify: needsCheck(ledger) || settingsChanged(stored) || stored.kind === 'listed',
+    verify:
+      needsCheck(ledger) || settingsChanged(stored) || stored.kind === 'listed' || findReprocessed(stored).length > 0,
     auditing: Boolean(pass.audit) && ledger.auditCursor > -END,
     tally: ledger.tally,
     warnings: ledger.planned!.warnings,

@@ -28,6 +28,7 @@ export interface Planned {
   changeSets: ChangeSet[];
   warnings?: string[];
   coverage?: Coverage;
+  bypassed?: boolean;
   /** The rows of listed_partition that the plan was made from. */
   listed?: ListedRow[];
 }
@@ -49,7 +50,7 @@ export function chooseStrategy(services: Services, snapshot: GroupSnapshot): Str
     };
   }
   return {
-    plan: (options, { relinked }) => planListedGroup(services.warehouse, snapshot, relinked, options),
+    plan: (options, { relinked }) => planListedGroup(services, snapshot, relinked, options),
     checkAppends: () => checkListedAppends(services.warehouse, snapshot),
     publish: (tx) => publishListed(tx, snapshot),
   };

@@ -7,7 +7,8 @@ import { markStale } from '../ledger/stale.ts';
 import { type GroupLedger, isGivenUp, justLoaded, type Tally, type Verdict, withCoverage } from '../planning/ledger.ts';
 import type { Services } from '../services/services.ts';
 import type { Db } from '../warehouse/db.ts';
-import { checkTotals, type Finding, withProof } from './check/totals.ts';
+import { completeRecords } from './check/holdings.ts';
+import { checkTotals, type Finding, reloadChanged, withProof } from './check/totals.ts';
 import { type GroupSnapshot, installedGroup, readGroupSnapshot, signPartitions } from './group-snapshot.ts';
 import { noteMovedLinks } from './plan/links.ts';
 import { chooseStrategy } from './strategy.ts';
@@ -48,6 +49,11 @@ async function check(services: Services, snapshot: GroupSnapshot, task: GroupTas
   if (appends?.verdict.again) return appends;
   ledger = appends?.ledger ?? ledger;
   if (installed.settings.verify) return checkTotals(services, { ...snapshot, ledger }, task.pass);
+  // Only this step compares a listed group with its tables.
+  if (snapshot.kind === 'listed' && ledger.audited) {
+    const compared = await completeRecords(services.warehouse, snapshot, ledger, []);
+    if (compared.changed.length > 0) return reloadChanged(snapshot, compared);
+  }
   const unchecked = { ...ledger, unverified: [], difference: undefined, unmanaged: undefined };
   return { ledger: withProof(unchecked, [], 'The config has "verify: false".'), verdict: {} };
 }

@@ -1,6 +1,6 @@
 // From the names and the process type in a request to the partitions and dimensions that a pass must process.
 import { badInput } from '../common/failure.ts';
-import { findNamed, fold, groupLabel, list, suggest } from '../common/text.ts';
+import { findNamed, fold, groupLabel, list, sameName, suggest } from '../common/text.ts';
 import { parseWall } from '../config/dates.ts';
 import { parseObjectType } from '../contracts/passes.ts';
 import type { InstalledGroup } from '../ledger/groups.ts';
@@ -196,6 +196,11 @@ async function resolvePartition(
   };
   const candidates = (await Promise.all(groups.map(listCandidates))).flat();
   const first = findNamed(candidates, name);
+  const isFrozen = ({ settings }: InstalledGroup): boolean =>
+    settings.adopts.some((each) => each.frozen && sameName(each.name, name));
+  if (groups.some(isFrozen)) {
+    throw badInput(`Partition "${name}" is frozen, so it is never processed. Remove "frozen" from the config first.`);
+  }
   if (!first) {
     const known = candidates.map((each) => each.name);
     throw badInput(`cubekeeper manages no partition "${name}". ${suggest(name, known)}`);

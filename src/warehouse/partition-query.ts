@@ -8,7 +8,7 @@ import type { PartitionKey } from './keys/partition-key.ts';
 import type { Netting } from './netting.ts';
 import { ensureFiltered, keepsDates, timesRead, worksRowByRow } from './query-shape.ts';
 import { resolveColumn, type Table, tableLabel } from './tables.ts';
-import { isFilter, Template } from './template.ts';
+import { isFilter, listFromItems, Template } from './template.ts';
 
 const WHOLE_ROWS = 'SELECT * FROM {{table}} WHERE {{filter}}';
 /** Lets a query be tried without reading a row. */
@@ -20,6 +20,7 @@ const TRACED_CHANGE = 'cubekeeper_change';
 export interface PartitionQuery {
   columns: Column[];
   appendable: boolean;
+  joins: boolean;
   /** Whether its output for two ranges together is its output for one and then the other. */
   additive: boolean;
   /** Over the table, or over a batch's copy. */
@@ -81,6 +82,7 @@ export async function openPartitionQuery(db: Db, options: Options): Promise<Part
   return {
     columns,
     additive,
+    joins: own.statement.branches.flatMap(listFromItems).length > 1,
     appendable: additive && !netting && worksRowByRow(own, table),
     text: (ranges, copy) => fill(own, ranges, copy),
     traced: (ranges, copy) => fill(traced, ranges, copy, tracers),

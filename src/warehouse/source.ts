@@ -34,6 +34,8 @@ export interface Source {
    * that mixes dates, as DISTINCT or a window does. Then they count the table's rows.
    */
   survey(ranges: Range[], fineFrom: number, copy?: string): Promise<PeriodFingerprint[]>;
+  /** Whether the query reads other rows than the table's own, so that its output can change when the table does not. */
+  joins: boolean;
   /** Whether `survey` reads the query's output, so that its cells have totals. */
   surveysOutput: boolean;
   /** A survey without checksums. */
@@ -104,6 +106,7 @@ export async function openSource(db: Db, settings: GroupSettings, options: Sourc
       const cells = await surveyPeriods(db, partitionKey, wanted, (some) => query.traced(some, copy));
       return sign ? sign(cells) : cells;
     },
+    joins: query.joins,
     surveysOutput: query.tracesOutput,
     countPeriods: (ranges, fineFrom) => count(ranges, fineFrom, query.tracesOutput ? summed : undefined),
     count: async (ranges) =>

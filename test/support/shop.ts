@@ -15,6 +15,7 @@ const TABLES = { Orders: 'dw.orders', Margins: 'dw.orders', Visits: 'dw.visits' 
 export type GroupName = keyof typeof TABLES;
 
 export const DAILY = { by: 'sold_at', grain: 'day' };
+export const LISTED = { table: undefined, partitions: 'listed' };
 export const CLASSIC = { ...DAILY, recent: { hour: 2 } };
 
 /** A config entry. Orders and Margins are staged, and Visits is compared. */
@@ -114,6 +115,10 @@ export async function startShop(options: Partial<RigOptions> & { spec?: ModelSpe
     cube,
     stage: (...sales: Sale[]) => insert('stage.orders', sales),
     visit: (...sales: Sale[]) => insert('dw.visits', sales),
+    /** Lists a partition of Visits. */
+    list: (name: string, query: string) =>
+      rig.run(`INSERT INTO cubekeeper.listed_partition (database_name, cube_name, measure_group_name, partition_name, query)
+        VALUES ('Shop', '${TABULAR ? '' : 'Sales'}', 'Visits', '${name}', '${query}')`),
     /** Rows by partition, without the group's name in front. */
     layout: (name: GroupName) =>
       Object.fromEntries(rig.partitions(name).map((each) => [each.name.replace(`${name} `, ''), each.rows])),

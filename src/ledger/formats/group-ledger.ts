@@ -41,7 +41,7 @@ const changeSet = z.object({
 });
 
 const schema = z.object({
-  records: z.array(z.object({ ...range, ...contents, ...stamped, superseded: flag })),
+  records: z.array(z.object({ ...range, ...contents, ...stamped, inherited: flag, superseded: flag })),
   changeSets: z.array(changeSet),
   planned: z
     .object({
@@ -58,6 +58,7 @@ const schema = z.object({
   asOf: number.optional(),
   auditCursor: number,
   audited: flag,
+  bypassed: flag,
   unverified: z.array(
     z.object({
       ...range,

@@ -11,6 +11,7 @@ import { buildBatch } from './batch.ts';
 import { readMeasureGroup } from './group.ts';
 import { readTotals, totalsQuery } from './mdx.ts';
 import { type Database, readDatabase } from './model.ts';
+import { countMembers, countStoredRows } from './statistics.ts';
 
 const RIGHTS = 'Check that it is deployed, and that the account is an administrator of the database.';
 
@@ -75,6 +76,9 @@ export function multidimensional(client: XmlaClient, wanted: string, found: Cata
       const { result } = await client.execute(element('Statement', totalsQuery(group, measures)), { properties });
       return readTotals(result, measures);
     },
+
+    countStoredRows: async (group, { name }) => countStoredRows(client, await catalogName(), group, name),
+    countMembers: async ({ name }) => countMembers(client, await catalogName(), name),
 
     script(model, changes) {
       const batch = buildBatch(model, changes);

@@ -125,10 +125,11 @@ async function readAround(partitions: Row[], read: Rowsets, name: string): Promi
   };
 }
 
-export async function countRows(read: Rowsets, table: string): Promise<number> {
+/** Of a whole table, or of one of its partitions. */
+export async function countRows(read: Rowsets, table: string, partition?: string): Promise<number> {
   const [tables, all, storages] = await Promise.all([read('TABLES'), read('PARTITIONS'), read('SEGMENT_MAP_STORAGES')]);
   const id = tables.find((row) => row.Name === table)?.ID;
-  const partitions = all.filter((row) => row.TableID === id);
+  const partitions = all.filter((row) => row.TableID === id && (partition === undefined || row.Name === partition));
   if (partitions.length === 0) throw nothingShown(`no partitions in table "${table}"`);
   const counts = new Map(storages.map((row) => [row.PartitionStorageID, Number(row.RecordCount ?? 0)]));
   return sum(partitions, (row) => {

@@ -55,6 +55,7 @@ export function readTableAsGroup(table: TableDefinition, database: DatabaseDefin
         name,
         aggregate: 'Sum',
         column: column.sourceColumn,
+        dataType: column.dataType === 'decimal' ? 'Currency' : 'Double',
         comparable: true,
       })),
     ],

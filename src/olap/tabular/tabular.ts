@@ -67,6 +67,9 @@ export function tabular(client: XmlaClient, { name: catalog, id, level, edition 
       return measures.map((measure) => sums[summed.indexOf(measure)] ?? rows);
     },
 
+    countStoredRows: (group, { name }) => countRows(rowsets, group.name, name),
+    countMembers: ({ name }) => countRows(rowsets, name),
+
     script: (model, changes) => JSON.stringify(buildSequence(model, changes), undefined, 2) ?? '',
   };
 }

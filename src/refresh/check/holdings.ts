@@ -64,7 +64,7 @@ export async function completeRecords(
   const lacking = (record: LoadRecord): boolean => !record.totals || (ranged && !hasColumns(record.totals, columns));
   const uncovered = ({ name }: LoadRecord): boolean =>
     Boolean(ledger.audited) && !source?.surveysOutput && !unverified.has(fold(name));
-  const imported = ledger.audited && !ranged ? await recordsForImported(db, snapshot, unmanaged) : [];
+  const imported = !ranged ? await recordsForImported(db, snapshot, unmanaged) : [];
   const wanted = [...records.filter((record) => lacking(record) || uncovered(record)), ...imported];
 
   const completed = new Map<string, LoadRecord>();
@@ -101,5 +101,14 @@ async function recordsForImported(
   const listed = new Set(rows.map((row) => fold(row.name)));
   return partitions
     .filter(({ name }) => listed.has(fold(name)))
-    .map(({ name, stamp }) => ({ ...EVERYTHING, name, stamp, rows: 0, checksum: '0', appends: 0, appendedRows: 0 }));
+    .map(({ name, stamp }) => ({
+      ...EVERYTHING,
+      name,
+      stamp,
+      inherited: true,
+      rows: 0,
+      checksum: '0',
+      appends: 0,
+      appendedRows: 0,
+    }));
 }

@@ -14,7 +14,7 @@ import type { Db } from '../../warehouse/db.ts';
 import type { GroupSnapshot } from '../group-snapshot.ts';
 import { completeRecords, type Holdings, sortHoldings, totalNow } from './holdings.ts';
 import { findCheckedMeasures, listColumns, readCubeTotals } from './measures.ts';
-import { queriedShares, recordedShares, recordShares, sharesIn } from './unmanaged.ts';
+import { describeFrozenLoss, queriedShares, recordedShares, recordShares, sharesIn } from './unmanaged.ts';
 
 export interface Finding {
   ledger: GroupLedger;
@@ -47,13 +47,7 @@ export async function checkTotals(services: Services, snapshot: GroupSnapshot, p
   }
   const candidates = findCheckedMeasures(group, source?.outputColumns);
   const { ledger, changed } = await completeRecords(warehouse, snapshot, snapshot.ledger, listColumns(candidates));
-  if (changed.length > 0) {
-    return {
-      ledger,
-      verdict: { again: ledger.changeSets.length === 0 },
-      stale: reloads(snapshot, changed, 'the table changed'),
-    };
-  }
+  if (changed.length > 0) return reloadChanged(snapshot, { ledger, changed });
 
   const holdings = sortHoldings(snapshot, ledger);
   const measures = candidates.filter((each) =>
@@ -85,6 +79,14 @@ export async function checkTotals(services: Services, snapshot: GroupSnapshot, p
   return compare(warehouse, snapshot, { ledger, holdings, measures, cube }, pass);
 }
 
+export function reloadChanged(
+  snapshot: GroupSnapshot,
+  { ledger, changed }: { ledger: GroupLedger; changed: LoadRecord[] },
+): Finding {
+  const again = ledger.changeSets.length === 0;
+  return { ledger, verdict: { again }, stale: reloads(snapshot, changed, 'the table changed') };
+}
+
 interface Comparison {
   ledger: GroupLedger;
   holdings: Holdings;
@@ -107,6 +109,8 @@ async function compare(
 
   const none = measures.map(() => 0);
   const recorded = recordedShares(ledger.unmanaged, unmanaged, measures);
+  const thawed = confirmDrop ? undefined : describeFrozenLoss(snapshot, read(none, [])[0]!);
+  if (thawed) return { ledger, verdict: { problem: thawed } };
   const guesses = recorded
     ? [recorded]
     : [none, await queriedShares(db, snapshot.group, unmanaged, measures), sharesIn(ledger.unmanaged, measures)];

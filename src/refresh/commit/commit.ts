@@ -3,7 +3,7 @@ import { sum, unique } from '../../common/collections.ts';
 import type { Outcome, Pass } from '../../contracts/passes.ts';
 import { readDatabaseLedger } from '../../ledger/epoch.ts';
 import { readLedgers } from '../../ledger/group-ledger.ts';
-import type { Group } from '../../olap/olap.ts';
+import type { Group, Olap } from '../../olap/olap.ts';
 import type { DatabaseState } from '../../planning/database-state.ts';
 import { openChangeSets } from '../../planning/ledger.ts';
 import { nextChunk, rowsToLoad } from '../../planning/plan.ts';
@@ -43,7 +43,7 @@ export async function commitChanges(services: Services, pass: Pass, input: Commi
   const committer = new Committer(services, pass, snapshot);
   const unrecorded: DatabaseState['loaded'] = {};
   const work = await nextWork(
-    warehouse,
+    { warehouse, olap: services.olap(pass.database) },
     snapshot,
     { ...input, ready: current },
     {
@@ -77,7 +77,7 @@ export async function commitChanges(services: Services, pass: Pass, input: Commi
 }
 
 export async function nextWork(
-  db: Db,
+  servers: { warehouse: Db; olap: Olap },
   { model, managed, database }: DatabaseSnapshot,
   { ready, arrived }: CommitInput,
   options: Pick<DimensionCheck, 'confirmDrop' | 'onUnrecorded'>,
@@ -92,7 +92,7 @@ export async function nextWork(
       .map((changeSet) => changeSet.key),
   );
   const findGroups = (keys: string[]): Group[] => keys.flatMap((key) => managed.get(key)?.group ?? []);
-  const dimensions = await dueDimensions(db, model, database.state, {
+  const dimensions = await dueDimensions(servers, model, database.state, {
     ...options,
     managed: findGroups([...managed.keys()]),
     checked: findGroups(arrived),

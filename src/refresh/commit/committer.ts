@@ -116,7 +116,8 @@ export class Committer {
   private async withDimensionsUpdated(work: Work): Promise<DimensionWork[]> {
     const { model, managed, database } = (this.fresh = await readDatabaseSnapshot(this.services, this.pass));
     const groups = work.changeSets.flatMap(({ key }) => managed.get(key)?.group ?? []);
-    const forced = await dueDimensions(this.services.warehouse, model, database.state, {
+    const servers = { warehouse: this.services.warehouse, olap: this.services.olap(this.pass.database) };
+    const forced = await dueDimensions(servers, model, database.state, {
       managed: [...managed.values()].map((managedGroup) => managedGroup.group),
       checked: groups,
       loading: groups,

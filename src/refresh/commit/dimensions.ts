@@ -1,5 +1,6 @@
 import pLimit from 'p-limit';
-import { type Dimension, type Group, isLoadedAsGroup, type Model } from '../../olap/olap.ts';
+import { ifPossible } from '../../common/classify.ts';
+import { type Dimension, type Group, isLoadedAsGroup, type Model, type Olap } from '../../olap/olap.ts';
 import type { DatabaseState } from '../../planning/database-state.ts';
 import { describeLoss, isUnusualLoss } from '../../planning/loss.ts';
 import type { DimensionProcessType } from '../../planning/process-type.ts';
@@ -34,7 +35,7 @@ const AT_ONCE = 4;
 
 /** Processes what is unprocessed, and updates what has changed, or may have. */
 export async function dueDimensions(
-  db: Db,
+  { warehouse, olap }: { warehouse: Db; olap: Olap },
   model: Model,
   state: DatabaseState,
   check: DimensionCheck,
@@ -45,28 +46,41 @@ export async function dueDimensions(
     .filter((dimension) => !isLoadedAsGroup(dimension, check.managed))
     .map(async (dimension): Promise<DimensionWork[]> => {
       const { id, name, processed, stamp, sources, usedBy } = dimension;
-      const requestedTypes = state.requestedTypes[id];
-      if (state.dimensionsFailed[id] || (!requestedTypes && !usedBy.some((group) => checked.has(group)))) return [];
-      const fingerprint = sources && (await limit(() => fingerprintSources(db, sources)));
+      const requested = state.requestedTypes[id];
+      if (state.dimensionsFailed[id] || (!requested && !usedBy.some((group) => checked.has(group)))) return [];
+      const fingerprint = sources && (await limit(() => fingerprintSources(warehouse, sources)));
       const loaded = state.loaded[id];
       // Another stamp means a restore, or someone else's processing, and then the fingerprint says nothing.
       const changed =
         (loaded !== undefined && loaded.stamp !== stamp) ||
         (fingerprint ? fingerprint.digest !== state.fingerprints[id] : usedBy.some((group) => loading.has(group)));
-      const heldBack =
-        processed && !check.confirmDrop ? describeShrunkSource(loaded?.rows, fingerprint?.rows) : undefined;
-      if (!processed || requestedTypes === 'Full') return [{ id, name, fingerprint, heldBack, type: 'Full' }];
+      const guarded = async (type: DimensionProcessType): Promise<DimensionWork[]> => {
+        const heldBack = check.confirmDrop
+          ? undefined
+          : await describeShrunkSource(olap, dimension, state, fingerprint);
+        return [{ id, name, fingerprint, heldBack, type }];
+      };
+      if (!processed || requested === 'Full') return guarded('Full');
       // ProcessAdd without a binding of its own, and ProcessDefault, would miss edits that an update finds.
-      if (changed || check.force || (requestedTypes && requestedTypes !== 'Indexes'))
-        return [{ id, name, fingerprint, heldBack, type: 'Update' }];
+      if (changed || check.force || (requested && requested !== 'Indexes')) return guarded('Update');
       if (!loaded) check.onUnrecorded?.(dimension, fingerprint);
-      return requestedTypes ? [{ id, name, fingerprint, type: requestedTypes }] : [];
+      return requested ? [{ id, name, fingerprint, type: requested }] : [];
     });
   return (await Promise.all(due)).flat();
 }
 
 /** A member that an update removes takes its facts out of every report, even if it comes back a minute later. */
-export function describeShrunkSource(before: number[] = [], after: number[] = []): string | undefined {
-  const at = before.length === after.length ? before.findIndex((rows, i) => isUnusualLoss(rows, after[i]!)) : -1;
+export async function describeShrunkSource(
+  olap: Olap,
+  dimension: Dimension,
+  { loaded }: DatabaseState,
+  source: SourcesFingerprint | undefined,
+): Promise<string | undefined> {
+  if (!dimension.processed || !source) return undefined;
+  let [before, after] = [loaded[dimension.id]?.rows, source.rows];
+  // With nothing on record, the server's members are compared with the largest table, which has the key attribute.
+  if (before?.length !== after.length)
+    [before, after] = [[(await ifPossible(olap.countMembers(dimension))) ?? 0], [Math.max(...after)]];
+  const at = before.findIndex((rows, i) => isUnusualLoss(rows, after[i]!));
   return at < 0 ? undefined : describeLoss(before[at]!, after[at]!);
 }

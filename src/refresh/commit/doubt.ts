@@ -35,7 +35,11 @@ export async function markInDoubt({ services, pass, snapshot, assembly, session 
     if (assembly.reindexed.has(group)) return restamped(doubted, pass.epoch, group.partitions);
     if (!assembly.reloaded.has(group)) return doubted;
     // They will hold whatever history holds then, which no record describes.
-    return { ...doubted, records: doubted.records.map((record) => ({ ...record, superseded: true })) };
+    return {
+      ...doubted,
+      records: doubted.records.map((record) => ({ ...record, superseded: true })),
+      unmanaged: doubted.unmanaged && { ...doubted.unmanaged, partitions: [] },
+    };
   });
   await inEpoch(services.warehouse, pass, async (tx, database) => {
     if (database.revision !== snapshot.database.revision) throw overtaken();

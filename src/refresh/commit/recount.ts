@@ -5,12 +5,12 @@ import { fold, groupLabel } from '../../common/text.ts';
 import { isListed } from '../../config/settings.ts';
 import type { Pass } from '../../contracts/passes.ts';
 import type { PendingChangeSet } from '../../planning/ledger.ts';
-import { describeLoss, isUnusualLoss, rowsBeforeAndAfter } from '../../planning/loss.ts';
+import { describeLoss, isUnusualLoss, rowsBeforeAndAfter, tableRows } from '../../planning/loss.ts';
 import type { Services } from '../../services/services.ts';
 import { fingerprintSources } from '../../warehouse/fingerprints.ts';
-import type { Source } from '../../warehouse/source.ts';
-import { sourceInPass } from '../group-snapshot.ts';
+import { findShrunk } from '../plan/shrunk.ts';
 import type { Assembly } from './assemble.ts';
+import { type Counter, openCounter } from './counter.ts';
 import type { DatabaseSnapshot, ManagedGroup } from './database-snapshot.ts';
 import { describeShrunkSource } from './dimensions.ts';
 
@@ -32,49 +32,64 @@ export async function recount(
 ): Promise<Recount> {
   const outdated: string[] = [];
   const refuse = (message: string): Recount => ({ outdated: [], failure: new Failure('Failed', message) });
+  const { state } = snapshot.database;
   for (const { dimension, type } of pass.confirmDrop ? [] : assembly.changes.dimensions) {
-    const before = snapshot.database.state.loaded[dimension.id]?.rows;
-    if (!before || !dimension.sources || !dimension.processed || type === 'Indexes') continue;
+    if (!dimension.sources || !dimension.processed || type === 'Indexes') continue;
     const counted = dimension.sources.map((source) => ({ ...source, columns: [] }));
-    const shrunk = describeShrunkSource(before, (await fingerprintSources(services.warehouse, counted))?.rows);
+    const now = await fingerprintSources(services.warehouse, counted);
+    const shrunk = await describeShrunkSource(services.olap(pass.database), dimension, state, now);
     if (shrunk) return refuse(shrunk);
   }
-  for (const managedGroup of snapshot.managed.values()) {
-    const { installed, group, ledger } = managedGroup;
+  for (const managed of snapshot.managed.values()) {
+    const { installed, group } = managed;
     const changeSets = assembly.changeSets.get(installed.key) ?? [];
     const reloaded = assembly.reloaded.has(group);
     if (!reloaded && !changeSets.some((changeSet) => changeSet.puts.some((put) => put.method === 'rebuild'))) continue;
-    if (isListed(installed.settings)) continue;
-    const source = await sourceInPass(services, installed, group, pass.epoch);
+    const counter = await openCounter(services, pass, managed);
     if (reloaded) {
-      const [before, after] = [sum(ledger.records, ({ rows }) => rows), await source.count(ledger.records)];
-      const planned = changeSets.length > 0 ? rowsBeforeAndAfter(ledger.records, changeSets).after : before;
-      if (!pass.confirmDrop && isUnusualLoss(Math.min(before, planned), after))
-        return refuse(`${groupLabel(group)} would be reloaded with it, but ${describeLoss(before, after)}`);
+      const loss = pass.confirmDrop ? undefined : await describeReloadLoss(services, counter, managed, changeSets);
+      if (loss) return refuse(`${groupLabel(group)} would be reloaded with it, but ${loss}`);
     } else {
-      const strict = (snapshot.database.state.rollbacks[installed.key] ?? 0) < MOST_ROLLBACKS;
-      if (await isOutdated(source, managedGroup, changeSets, { strict, confirmDrop: pass.confirmDrop }))
+      const strict = (state.rollbacks[installed.key] ?? 0) < MOST_ROLLBACKS;
+      if (await isOutdated(counter, managed, changeSets, { strict, confirmDrop: pass.confirmDrop }))
         outdated.push(installed.key);
     }
   }
   return { outdated };
 }
 
+/** A dimension's ProcessFull reloads every partition of the group, also those that are not cubekeeper's. */
+async function describeReloadLoss(
+  services: Services,
+  counter: Counter,
+  { installed, group, ledger }: ManagedGroup,
+  changeSets: PendingChangeSet[],
+): Promise<string | undefined> {
+  const [before, after] = [sum(ledger.records, tableRows), await counter.countRecorded(ledger.records)];
+  const planned = changeSets.length > 0 ? rowsBeforeAndAfter(ledger.records, changeSets).after : before;
+  if (isUnusualLoss(Math.min(before, planned), after)) return describeLoss(before, after);
+  const recorded = new Set(ledger.records.map(({ name }) => fold(name)));
+  const others = group.partitions.filter(({ name }) => !recorded.has(fold(name)));
+  return findShrunk(services, installed.database, group, others);
+}
+
 /** The load may have met a table that ETL had emptied, or a row that another partition still holds. */
 async function isOutdated(
-  source: Source,
+  counter: Counter,
   { group, ledger, installed }: ManagedGroup,
   changeSets: PendingChangeSet[],
   { strict, confirmDrop }: { strict: boolean; confirmDrop?: boolean },
 ): Promise<boolean> {
   const rebuilt = changeSets.flatMap((changeSet) => changeSet.puts).filter((put) => put.method === 'rebuild');
-  const counts = await source.countEach(rebuilt.map((put) => put.tag));
+  const counts = await counter.countPuts(rebuilt);
   const changes = rebuilt.map((put, i) => counts[i]! - put.contents.rows);
   const { after } = rowsBeforeAndAfter(ledger.records, changeSets);
   const inUse = group.partitions.some((each) => each.processed);
   if (inUse && !confirmDrop && isUnusualLoss(after, after + sum(changes, (change) => change))) return true;
   if (!strict || !changes.some((change) => change > 0)) return false;
   if (changes.some((change) => change < 0)) return true;
+  // It is for ETL to flag a listed partition that has lost rows.
+  if (isListed(installed.settings)) return false;
 
   const planned = ledger.changeSets.flatMap((changeSet) => [
     ...changeSet.puts.map((put) => put.tag),
@@ -84,6 +99,6 @@ async function isOutdated(
   const untouched = ledger.records.filter(({ name }) => !names.has(fold(name)));
   return (
     installed.settings.partitions.kind !== 'single' &&
-    (await source.count(untouched)) < sum(untouched, ({ rows }) => rows)
+    (await counter.countRecorded(untouched)) < sum(untouched, ({ rows }) => rows)
   );
 }

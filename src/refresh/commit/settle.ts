@@ -119,7 +119,8 @@ function stampsMovedWithDatabase({ snapshot, assembly }: Commit, after: Map<stri
     assembly.changes.groups.map(({ group, puts }) => [group, new Set(puts.map((put) => fold(put.tag.name)))]),
   );
   let compared = 0;
-  for (const group of snapshot.model.groups.filter((each) => !assembly.reindexed.has(each))) {
+  const processedWhole = new Set([...assembly.reindexed, ...assembly.reloaded]);
+  for (const group of snapshot.model.groups.filter((each) => !processedWhole.has(each))) {
     const stamps = new Map(after.get(groupPath(group))?.partitions.map(({ id, stamp }) => [id, stamp]));
     for (const { id, name, stamp, processed } of group.partitions) {
       if (!processed || !stamps.has(id) || loaded.get(group)?.has(fold(name))) continue;

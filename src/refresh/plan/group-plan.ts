@@ -60,6 +60,7 @@ export async function planGroup(services: Services, snapshot: GroupSnapshot, opt
       ...ledger,
       ...(step && { auditCursor: endsAudit ? -END : step.next }),
       audited: ledger.audited || endsAudit || whole,
+      bypassed: planned.bypassed || (ledger.bypassed && !startsAudit),
       records: ledger.records.filter(isPresent),
       unverified: ledger.unverified.filter(isPresent),
       changeSets: pending,

@@ -5,9 +5,11 @@ import { fold } from '../../common/text.ts';
 import type { Pass } from '../../contracts/passes.ts';
 import { readListed } from '../../ledger/listed.ts';
 import type { Fingerprint } from '../../planning/fingerprint.ts';
-import { duePartitions, planListed, type Readings, redefines, toBinding } from '../../planning/listed.ts';
+import { type Due, duePartitions, planListed, type Readings, redefines, toBinding } from '../../planning/listed.ts';
 import { describeLoss, HeldBack, isUnusualLoss } from '../../planning/loss.ts';
-import type { StaleRange } from '../../planning/plan.ts';
+import { named } from '../../planning/ownership.ts';
+import type { ChangeSet, StaleRange } from '../../planning/plan.ts';
+import type { Services } from '../../services/services.ts';
 import type { Db } from '../../warehouse/db.ts';
 import { overQuery } from '../../warehouse/query-text.ts';
 import { fingerprintFrom, type HashTotals, rowHash, selectHashTotals } from '../../warehouse/row-hash.ts';
@@ -16,13 +18,16 @@ import { totalBinding } from '../check/measures.ts';
 import type { ListedSnapshot } from '../group-snapshot.ts';
 import type { Planned } from '../strategy.ts';
 import { buildSelect, listedPartitions } from './listed-rows.ts';
+import { findShrunk } from './shrunk.ts';
 
 export async function planListedGroup(
-  db: Db,
-  { installed, group, ledger, staleRanges, names }: ListedSnapshot,
+  services: Services,
+  snapshot: ListedSnapshot,
   stale: StaleRange[],
   { confirmDrop }: Pick<Pass, 'confirmDrop'>,
 ): Promise<Planned> {
+  const { warehouse: db } = services;
+  const { installed, group, ledger, staleRanges, names } = snapshot;
   const listed = await readListed(db, names);
   const rows = listedPartitions(listed, group);
   const input = {
@@ -42,8 +47,20 @@ export async function planListedGroup(
     const added = total && type === 'Add' ? await fingerprintQuery(db, row.addQuery!) : undefined;
     readings.set(row, { totals, total, added });
   }
-  // Dropping, clearing or redefining a partition asks for its rows to go. Reloading it does not.
-  const reloaded = due.filter(({ row, partition }) => partition?.processed && !redefines(row, partition));
+  const changeSets = planListed(input, due, readings);
+  if (!confirmDrop) await ensureUsualLoss(services, snapshot, { due, readings, changeSets });
+  return { changeSets, listed };
+}
+
+/** Dropping, clearing or redefining a partition asks for its rows to go. Reloading or replacing it does not. */
+async function ensureUsualLoss(
+  services: Services,
+  { installed, group, ledger }: ListedSnapshot,
+  { due, readings, changeSets }: { due: Due[]; readings: Readings; changeSets: ChangeSet[] },
+): Promise<void> {
+  const reloaded = due.filter(
+    ({ row, partition }) => partition?.processed && readings.has(row) && !redefines(row, partition),
+  );
   const held = new Map(ledger.records.map(({ name, totals }) => [fold(name), totals?.rows]));
   const before = sum(group.partitions, ({ name, processed }) => (processed && held.get(fold(name))) || 0);
   const lost = sum(
@@ -52,8 +69,17 @@ export async function planListedGroup(
   );
   const gained = sum(due, ({ row, partition }) => (partition ? 0 : (readings.get(row)?.totals?.rows ?? 0)));
   const after = before - lost + gained;
-  if (!confirmDrop && isUnusualLoss(before, after)) throw new HeldBack(describeLoss(before, after));
-  return { changeSets: planListed(input, due, readings), listed };
+  if (isUnusualLoss(before, after)) throw new HeldBack(describeLoss(before, after));
+
+  const dropped = new Set(changeSets.flatMap(({ drops }) => drops.map(({ name }) => name)));
+  const replaces = named(group.partitions, installed.settings.replaces);
+  const replaced = group.partitions.filter((each) => replaces.has(each) && dropped.has(each.name));
+  const loadedByUs = new Set(ledger.records.filter(({ inherited }) => !inherited).map(({ name }) => fold(name)));
+  const unknown = [...reloaded.map(({ partition }) => partition!), ...replaced].filter(
+    ({ name }) => !loadedByUs.has(fold(name)),
+  );
+  const shrunk = await findShrunk(services, installed.database, group, unknown);
+  if (shrunk) throw new HeldBack(shrunk);
 }
 
 export function fingerprintQuery(db: Db, query: string): Promise<Fingerprint | undefined> {

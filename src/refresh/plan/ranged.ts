@@ -1,9 +1,10 @@
 // Plans a group whose partitions are ranges of one table: finds what is stale, reads that much of the table, and plans.
 import { ifPossible } from '../../common/classify.ts';
+import { sum } from '../../common/collections.ts';
 import { list } from '../../common/text.ts';
-import { expectedIn, miscounted, rowsIn, unsurveyed } from '../../planning/accounting.ts';
+import { addUpAlike, expectedIn, miscounted, rowsIn, unsurveyed } from '../../planning/accounting.ts';
 import { diffPartitions, type PartitionDiff, type PlanInput } from '../../planning/diff.ts';
-import type { PeriodFingerprint } from '../../planning/fingerprint.ts';
+import type { Fingerprint, PeriodFingerprint } from '../../planning/fingerprint.ts';
 import type { Coverage } from '../../planning/ledger.ts';
 import { lookback } from '../../planning/lookback.ts';
 import {
@@ -11,7 +12,9 @@ import {
   ensureAdoptedKeepRows,
   HeldBack,
   isUnusualLoss,
+  outputRows,
   rowsBeforeAndAfter,
+  tableRows,
 } from '../../planning/loss.ts';
 import type { ChangeSet, StaleRange } from '../../planning/plan.ts';
 import { planChangeSets } from '../../planning/planner.ts';
@@ -82,12 +85,34 @@ export async function planRanges(
     },
     diff,
   );
+  if (!source.surveysOutput) await addOutputTotals(source, changeSets);
   if (!options.confirmDrop) {
     await ensureUsualLoss(source, input, diff, changeSets);
     await ensureTableHasRows(services, snapshot, ownership, changeSets);
   }
-  if (!source.surveysOutput && !options.dry && settings.verify) await addOutputTotals(source, changeSets);
-  return { changeSets, coverage, warnings: [...warnings, ...lateForFrozen(input, staleRanges)] };
+  return {
+    changeSets,
+    coverage,
+    bypassed: isBypassed(snapshot, options, diff, periods, incoming),
+    warnings: [...warnings, ...lateForFrozen(input, staleRanges)],
+  };
+}
+
+/**
+ * Whether rows may yet reach the query's output by another way than staging. ETL may still be refilling a table that
+ * has lost rows, and a join that has left out staged rows may find their members later.
+ */
+function isBypassed(
+  { ledger, source }: RangedSnapshot,
+  { sealed }: PlanOptions,
+  { survey, keepFrom }: PartitionDiff,
+  periods: PeriodFingerprint[],
+  incoming: Incoming & { copy?: string },
+): boolean {
+  const recorded = ledger.records.filter((record) => record.from >= keepFrom && survey.touches(record));
+  const moved = incoming.periods.filter(({ tick }) => survey.touches(point(tick)));
+  if (rowsIn(periods) < sum(recorded, tableRows) + rowsIn(moved)) return true;
+  return source.joins && incoming.copy !== undefined && rowsIn(incoming.periods) < (sealed?.rows ?? 0);
 }
 
 /** Fingerprints the sealed rows. `copy` is the table that holds just those. */
@@ -123,7 +148,7 @@ function lastKeptFrom({ installed, ledger, source }: RangedSnapshot): number {
 }
 
 /**
- * Reads the checksums of what is stale, and counts the rest of the table. A `routine` staged pass leaves out the count,
+ * Reads the checksums of what is stale, and totals the rest of the table. A `routine` staged pass leaves out the rest,
  * unless what it reads is not what was loaded and `moved`.
  */
 async function readTable(
@@ -132,15 +157,14 @@ async function readTable(
   { fine, routine, moved }: { fine: number; routine: boolean; moved: PeriodFingerprint[] },
 ): Promise<{ diff: PartitionDiff; periods: PeriodFingerprint[]; coverage?: Coverage }> {
   let diff = diffPartitions(input);
-  if (routine) {
+  // Only a query that works row by row tells what the moved rows add to a partition that is rebuilt.
+  if (routine && (source.appendable || diff.survey.ranges.length === 0)) {
     const periods = await source.survey(diff.survey.ranges, fine);
-    const balance = rowsIn(periods) - rowsIn(expectedIn(diff.survey.ranges, diff, moved));
-    // Only a query that works row by row tells what the moved rows add.
-    if (source.appendable ? balance === 0 : balance >= 0) return { diff, periods };
+    if (addUpAlike(periods, expectedIn(diff.survey.ranges, diff, moved))) return { diff, periods };
   }
   const rest = unsurveyed(input, diff);
   const expected = expectedIn(rest, diff, moved);
-  if (rest.length > 0 && (await source.count(rest)) !== rowsIn(expected)) {
+  if (rest.length > 0 && !addUpAlike([await totalTable(source, rest)], expected)) {
     const found: Range[] = miscounted(diff, expected, await source.countPeriods(rest, fine));
     diff = diffPartitions({ ...input, stale: [...input.stale, ...found] });
   }
@@ -149,6 +173,13 @@ async function readTable(
     periods: await source.survey(diff.survey.ranges, fine),
     coverage: rest.length > 0 ? 'counted' : 'compared',
   };
+}
+
+/** One ungrouped query. Sums show what cancels out in a count, such as one row that has left and one that has come. */
+async function totalTable(source: Source, ranges: Range[]): Promise<Pick<Fingerprint, 'rows' | 'totals'>> {
+  if (!source.surveysOutput) return { rows: await source.count(ranges) };
+  const totals = await source.total(ranges);
+  return { rows: totals.rows, totals };
 }
 
 /** Rows that expire are no loss. */
@@ -161,11 +192,14 @@ async function ensureUsualLoss(
   const partitions = [...diff.fitting, ...diff.misfits, ...input.replaced].filter((each) => each.processed);
   const loaded = partitions.flatMap((partition) => diff.findRecord(partition) ?? []);
   ensureAdoptedKeepRows(loaded, changeSets);
-  const { before, after } = rowsBeforeAndAfter(loaded, changeSets);
-  if (!isUnusualLoss(before, after)) return;
   const oldest = input.replaced.length > 0 ? -END : Math.min(...loaded.map(({ from }) => from));
-  const left = after + (await source.count([{ from: oldest, to: diff.keepFrom }]));
-  if (isUnusualLoss(before, left)) throw new HeldBack(describeLoss(before, left));
+  for (const countRows of [tableRows, outputRows]) {
+    const { before, after } = rowsBeforeAndAfter(loaded, changeSets, countRows);
+    if (!isUnusualLoss(before, after)) continue;
+    const expired = [{ from: oldest, to: diff.keepFrom }];
+    const left = after + (countRows === tableRows ? await source.count(expired) : (await source.total(expired)).rows);
+    if (isUnusualLoss(before, left)) throw new HeldBack(describeLoss(before, left));
+  }
 }
 
 /** A survey cannot total a query that mixes dates, so each partition's query is run by itself. */

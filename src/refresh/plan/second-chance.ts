@@ -23,11 +23,10 @@ export async function withSecondChance(
 
   // The member whose absence had facts discarded may have come.
   const dimensionChanged = async (): Promise<boolean> => {
-    const model = await services.olap(installed.database).readModel();
+    const servers = { warehouse: services.warehouse, olap: services.olap(installed.database) };
+    const model = await servers.olap.readModel();
     const checked = [groupIn(model, installed)].filter((group) => group !== undefined);
-    return (
-      (await dueDimensions(services.warehouse, model, state, { checked, loading: [], managed: checked })).length > 0
-    );
+    return (await dueDimensions(servers, model, state, { checked, loading: [], managed: checked })).length > 0;
   };
   let event: Event | undefined;
   if (!retriedAfter.includes('dimension') && (await dimensionChanged())) event = 'dimension';

@@ -3,7 +3,7 @@ import { ifPossible } from '../../common/classify.ts';
 import { fold } from '../../common/text.ts';
 import type { BoundPartition } from '../../planning/listed.ts';
 import { describeLoss, describeSurplus, HeldBack, isUnusualLoss } from '../../planning/loss.ts';
-import { holdsNothing, type Ownership } from '../../planning/ownership.ts';
+import type { Ownership } from '../../planning/ownership.ts';
 import type { ChangeSet } from '../../planning/plan.ts';
 import { END, EVERYTHING, type Range } from '../../planning/ranges.ts';
 import { readMeasure } from '../../planning/readings.ts';
@@ -11,8 +11,9 @@ import { addTotals, amountIn, hasColumns, type Totals } from '../../planning/tot
 import type { Services } from '../../services/services.ts';
 import { findCheckedMeasures, listColumns, readCubeTotals, totalBinding } from '../check/measures.ts';
 import type { RangedSnapshot } from '../group-snapshot.ts';
+import { findShrunk, isLoaded } from './shrunk.ts';
 
-/** The ledger knows what its own partitions hold. Of the others, only the cube's totals tell. */
+/** The ledger knows what its own partitions hold. Of the others, the cube's totals and the server's statistics tell. */
 export async function ensureTableHasRows(
   services: Services,
   snapshot: RangedSnapshot,
@@ -21,7 +22,6 @@ export async function ensureTableHasRows(
 ): Promise<void> {
   const { group, ledger, source } = snapshot;
   const records = new Map(ledger.records.map((record) => [fold(record.name), record]));
-  const isLoaded = (partition: BoundPartition): boolean => partition.processed && !holdsNothing(partition);
   const unknown = <T extends BoundPartition>(some: T[]): T[] =>
     some.filter((each) => !records.has(fold(each.name)) && isLoaded(each));
   const recorded = group.partitions.flatMap(({ name, processed }) => (processed && records.get(fold(name))) || []);
@@ -37,6 +37,8 @@ export async function ensureTableHasRows(
   const known = addTotals([...totals.values(), ...recorded.map(({ rows, totals: own }) => own ?? { rows, sums: {} })]);
   const surplus = frozen.length > 0 ? undefined : await readSurplus(services, snapshot, known);
   if (surplus === 0) return;
+  const shrunk = await findShrunk(services, snapshot.installed.database, group, [...kept, ...leaving]);
+  if (shrunk) throw new HeldBack(shrunk);
 
   // An empty partition that lies after every row was made ahead of time.
   const newest = Math.max(

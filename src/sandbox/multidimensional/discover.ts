@@ -6,6 +6,7 @@ import { dataResult, rowset, type Values } from '../xmla/soap.ts';
 import { readStorageMode } from './define.ts';
 import { oneOf } from './grammar.ts';
 import { CHILD_KINDS, missing, type Node, readPath, setting, slot, under } from './objects.ts';
+import { dimensionStatistics, partitionStatistics } from './statistics.ts';
 
 const EXPANSIONS = ['ReferenceOnly', 'ObjectProperties', 'ExpandObject', 'ExpandFull'] as const;
 type Expansion = (typeof EXPANSIONS)[number] | 'Stub';
@@ -17,6 +18,8 @@ const BELOW: Partial<Record<Expansion, Expansion>> = {
 
 export function discover(server: Server, type: string, restrictions: Values, databases: Node[]): XmlElement {
   if (type === 'DISCOVER_XML_METADATA') return metadata(server, restrictions, databases);
+  if (type === 'DISCOVER_PARTITION_STAT') return partitionStatistics(restrictions, databases);
+  if (type === 'DISCOVER_DIMENSION_STAT') return dimensionStatistics(restrictions, databases);
   if (type !== 'DBSCHEMA_CATALOGS') throw unsupported(`the ${type} rowset`);
   const rows = databases.map(({ name, altered, xml, id }) => [
     name,
