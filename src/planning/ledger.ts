@@ -126,6 +126,13 @@ export function openChangeSets(ledger: GroupLedger): PendingChangeSet[] {
   return ledger.changeSets.filter((changeSet) => !isGivenUp(changeSet));
 }
 
+/** The records of the partitions that no pending change set loads or drops. */
+export function leftAlone({ records, changeSets }: GroupLedger): LoadRecord[] {
+  const planned = changeSets.flatMap((changeSet) => [...changeSet.puts.map((put) => put.tag), ...changeSet.drops]);
+  const names = new Set(planned.map(({ name }) => fold(name)));
+  return records.filter(({ name }) => !names.has(fold(name)));
+}
+
 /** What the units of an earlier plan leave for the next one. Rule 5: a partition in doubt is rebuilt. */
 export function leftovers(ledger: GroupLedger): StaleRange[] {
   return ledger.changeSets.flatMap((changeSet) => {
@@ -233,6 +240,13 @@ export function restamped(
     unmanaged: ledger.unmanaged && { ...ledger.unmanaged, partitions: ledger.unmanaged.partitions.map(follow) },
     restampedIn: moved ? epoch : ledger.restampedIn,
   };
+}
+
+/** The ledger once these partitions may hold something else than their records say, whatever their stamps are. */
+export function superseded(ledger: GroupLedger, partitions: { name: string }[]): GroupLedger {
+  const names = new Set(partitions.map(({ name }) => fold(name)));
+  const records = ledger.records.map((each) => (names.has(fold(each.name)) ? { ...each, superseded: true } : each));
+  return { ...ledger, records };
 }
 
 /** The proof once a plan has been carried out in full, and no difference stands. */

@@ -41,7 +41,7 @@ export interface LoadRecord extends Contents, Range {
   stamp: string | null;
   /** Someone else loaded it, and only the group's grand totals have shown that it holds these contents. */
   inherited?: boolean;
-  /** The partition has since been reloaded along with a dimension, or was gone after its load. */
+  /** The partition has since been reloaded along with a dimension, or was gone or restored just after its load. */
   superseded?: boolean;
 }
 

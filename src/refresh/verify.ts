@@ -1,14 +1,15 @@
 // A child's last step: does the cube hold what the ledger says?
-import { count } from '../common/text.ts';
+import { count, fold } from '../common/text.ts';
 import type { GroupTask } from '../contracts/passes.ts';
 import { inEpoch } from '../ledger/epoch.ts';
 import { saveLedgers } from '../ledger/group-ledger.ts';
 import { markStale } from '../ledger/stale.ts';
 import { type GroupLedger, isGivenUp, justLoaded, type Tally, type Verdict, withCoverage } from '../planning/ledger.ts';
+import type { LoadRecord } from '../planning/plan.ts';
 import type { Services } from '../services/services.ts';
 import type { Db } from '../warehouse/db.ts';
-import { completeRecords } from './check/holdings.ts';
-import { checkTotals, type Finding, reloadChanged, withProof } from './check/totals.ts';
+import { completeRecords, sortHoldings } from './check/holdings.ts';
+import { checkTotals, type Finding, MOVED, reloadChanged, reloads, withProof } from './check/totals.ts';
 import { type GroupSnapshot, installedGroup, readGroupSnapshot, signPartitions } from './group-snapshot.ts';
 import { noteMovedLinks } from './plan/links.ts';
 import { chooseStrategy } from './strategy.ts';
@@ -48,6 +49,7 @@ async function check(services: Services, snapshot: GroupSnapshot, task: GroupTas
   const appends = await chooseStrategy(services, snapshot).checkAppends?.();
   if (appends?.verdict.again) return appends;
   ledger = appends?.ledger ?? ledger;
+  if (sortHoldings(snapshot, ledger).disturbed) return { ledger, verdict: { again: ledger.changeSets.length === 0 } };
   if (installed.settings.verify) return checkTotals(services, { ...snapshot, ledger }, task.pass);
   // Only this step compares a listed group with its tables.
   if (snapshot.kind === 'listed' && ledger.audited) {
@@ -55,7 +57,20 @@ async function check(services: Services, snapshot: GroupSnapshot, task: GroupTas
     if (compared.changed.length > 0) return reloadChanged(snapshot, compared);
   }
   const unchecked = { ...ledger, unverified: [], difference: undefined, unmanaged: undefined };
-  return { ledger: withProof(unchecked, [], 'The config has "verify: false".'), verdict: {} };
+  return {
+    ledger: withProof(unchecked, [], 'The config has "verify: false".'),
+    verdict: {},
+    stale: reloads(snapshot, await findMiscounted(snapshot), MOVED),
+  };
+}
+
+/** Rebuilds that may have read other rows than their records say. If the table changes back, no checksum shows that. */
+async function findMiscounted({ source, ledger }: GroupSnapshot): Promise<LoadRecord[]> {
+  const rebuilt = new Set(justLoaded(ledger).flatMap(({ name, method }) => (method === 'rebuild' ? fold(name) : [])));
+  const records = ledger.records.filter(({ name }) => rebuilt.has(fold(name)));
+  if (!source || records.length === 0) return [];
+  const counts = await source.countEach(records);
+  return records.filter(({ rows }, i) => rows !== counts[i]);
 }
 
 function describeFailures({ changeSets }: GroupLedger): string | undefined {

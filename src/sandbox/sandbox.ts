@@ -37,6 +37,9 @@ interface SandboxState {
   dimensions: DimensionState[];
 }
 
+/** The databases as they were committed at one moment. Only the simulator that made it can restore it. */
+export type Backup = ReadonlyMap<string, unknown>;
+
 export interface Sandbox {
   url: string;
   readonly switches: Switches;
@@ -46,6 +49,9 @@ export interface Sandbox {
   redeploy(): Promise<void>;
   /** A ProcessFull of the model's database. */
   processAll(): Promise<void>;
+  backup(): Backup;
+  /** Puts the backup's databases back, with their data and stamps, once no one else is writing to them. */
+  restore(backup: Backup): Promise<void>;
   /** Runs one command as an outside administrator. Gives the result's XML, or throws the server's errors. */
   execute(xml: string): Promise<string>;
   /** Rolls back whatever is running. Rejects if a hook other than `beforeCommit` has thrown. */
@@ -97,6 +103,16 @@ async function serve<Database extends { name: string }>(
     state,
     redeploy: () => administer((work) => engine.deploy(work)),
     processAll: () => administer((work) => engine.processAll(work)),
+    backup: () => new Map(store.databases),
+    restore: (backup) =>
+      administer((work) =>
+        work.transact(async (transaction) => {
+          for (const [key, database] of backup) {
+            await transaction.lock(key, work.signal);
+            transaction.drafts.set(key, database as Database);
+          }
+        }),
+      ),
     execute: (xml) =>
       administer(async (work) => {
         const text = `<Command xmlns="${ENGINE}" xmlns:xsi="${XSI}">${xml.replace(/^\s*<\?xml.*?\?>/, '')}</Command>`;

@@ -26,7 +26,7 @@ export interface Finding {
 type Moving = MovingTotals & { record: LoadRecord };
 
 export const MISMATCH = 'the totals did not match';
-const MOVED = 'the table changed during its load';
+export const MOVED = 'the table changed during its load';
 
 /** Has the next plan rebuild these partitions. A listed partition has no range, so it goes by its name. */
 export function reloads(
@@ -42,9 +42,6 @@ export function reloads(
 export async function checkTotals(services: Services, snapshot: GroupSnapshot, pass: Pass): Promise<Finding> {
   const { warehouse } = services;
   const { group, source, installed } = snapshot;
-  if (sortHoldings(snapshot, snapshot.ledger).disturbed) {
-    return { ledger: snapshot.ledger, verdict: { again: snapshot.ledger.changeSets.length === 0 } };
-  }
   const candidates = findCheckedMeasures(group, source?.outputColumns);
   const { ledger, changed } = await completeRecords(warehouse, snapshot, snapshot.ledger, listColumns(candidates));
   if (changed.length > 0) return reloadChanged(snapshot, { ledger, changed });

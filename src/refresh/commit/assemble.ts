@@ -1,9 +1,11 @@
 // From units and dimensions to the contents of one Batch.
 import { groupBy } from '../../common/collections.ts';
 import { fold } from '../../common/text.ts';
+import { isListed } from '../../config/settings.ts';
 import type { Changes, Group, GroupChanges } from '../../olap/olap.ts';
 import type { ServerBehaviours } from '../../planning/database-state.ts';
-import { type PendingChangeSet, shortcutGuard } from '../../planning/ledger.ts';
+import { leftAlone, type PendingChangeSet, shortcutGuard } from '../../planning/ledger.ts';
+import { isOurs } from '../../planning/ownership.ts';
 import { dependsOnContents, withoutShortcuts } from '../../planning/plan.ts';
 import { groupPath } from '../../services/selection.ts';
 import { chooseTemplate, signPartitions } from '../group-snapshot.ts';
@@ -37,8 +39,12 @@ export interface Assembly {
 }
 
 /** False once the server's partitions are not those that the units were planned for. */
-export function planHolds({ group, ledger }: ManagedGroup): boolean {
-  return signPartitions(group) === ledger.signature;
+export function planHolds({ installed, group, ledger }: ManagedGroup): boolean {
+  if (signPartitions(group) !== ledger.signature) return false;
+  if (isListed(installed.settings)) return true;
+  // A partition that someone else has processed or restored may hold a row that the plan loads elsewhere.
+  const stamps = new Map(group.partitions.filter(isOurs).map(({ name, stamp }) => [fold(name), stamp]));
+  return leftAlone(ledger).every(({ name, stamp }) => stamp === null || (stamps.get(fold(name)) ?? stamp) === stamp);
 }
 
 export function assemble(

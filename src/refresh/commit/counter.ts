@@ -1,11 +1,11 @@
 // Counts the rows that the warehouse has now for some partitions of a group, in the way that their plan counted them.
-import { sum } from '../../common/collections.ts';
 import { fold } from '../../common/text.ts';
 import { isListed } from '../../config/settings.ts';
 import type { Pass } from '../../contracts/passes.ts';
-import type { Fingerprint } from '../../planning/fingerprint.ts';
+import { combine, type Fingerprint, sameFingerprint } from '../../planning/fingerprint.ts';
 import type { Binding, BoundPartition } from '../../planning/listed.ts';
 import type { LoadRecord, Put } from '../../planning/plan.ts';
+import { firstCutDay } from '../../planning/resolution.ts';
 import type { Services } from '../../services/services.ts';
 import { totalBinding } from '../check/measures.ts';
 import { sourceInPass } from '../group-snapshot.ts';
@@ -13,7 +13,9 @@ import type { ManagedGroup } from './database-snapshot.ts';
 
 export interface Counter {
   countPuts(puts: Put[]): Promise<number[]>;
-  countRecorded(records: LoadRecord[]): Promise<number>;
+  countRecorded(records: LoadRecord[]): Promise<number[]>;
+  /** Whether the table still has just the contents that these puts were planned with. */
+  holdsContents(puts: Put[]): Promise<boolean>;
 }
 
 export async function openCounter(
@@ -25,7 +27,12 @@ export async function openCounter(
     const source = await sourceInPass(services, installed, group, pass.epoch);
     return {
       countPuts: (puts) => source.countEach(puts.map((put) => put.tag)),
-      countRecorded: (records) => source.count(records),
+      countRecorded: (records) => source.countEach(records),
+      async holdsContents(puts) {
+        const ranges = puts.map((put) => put.tag);
+        const periods = await source.survey(ranges, firstCutDay(ranges));
+        return sameFingerprint(combine(periods), combine(puts.map((put) => put.contents)));
+      },
     };
   }
   const bindings = new Map(group.partitions.map(({ name, binding }: BoundPartition) => [fold(name), binding]));
@@ -45,7 +52,8 @@ export async function openCounter(
           contents,
         ]),
       ),
-    countRecorded: async (records) =>
-      sum(await countEach(records.map((record) => [bindings.get(fold(record.name)), record])), (rows) => rows),
+    countRecorded: (records) => countEach(records.map((record) => [bindings.get(fold(record.name)), record])),
+    // The plan of a listed append has read the partition's whole query.
+    holdsContents: async () => true,
   };
 }

@@ -2,7 +2,7 @@
 import type { Pass } from '../../contracts/passes.ts';
 import { inEpoch, overtaken, saveDatabaseLedger } from '../../ledger/epoch.ts';
 import { readLedgers, saveLedgers } from '../../ledger/group-ledger.ts';
-import { type GroupLedger, restamped } from '../../planning/ledger.ts';
+import { type GroupLedger, restamped, superseded } from '../../planning/ledger.ts';
 import type { Services } from '../../services/services.ts';
 import type { Assembly } from './assemble.ts';
 import type { DatabaseSnapshot, ManagedGroup } from './database-snapshot.ts';
@@ -36,8 +36,7 @@ export async function markInDoubt({ services, pass, snapshot, assembly, session 
     if (!assembly.reloaded.has(group)) return doubted;
     // They will hold whatever history holds then, which no record describes.
     return {
-      ...doubted,
-      records: doubted.records.map((record) => ({ ...record, superseded: true })),
+      ...superseded(doubted, doubted.records),
       unmanaged: doubted.unmanaged && { ...doubted.unmanaged, partitions: [] },
     };
   });

@@ -2,10 +2,10 @@
 import { sum } from '../../common/collections.ts';
 import { Failure } from '../../common/failure.ts';
 import { fold, groupLabel } from '../../common/text.ts';
-import { isListed } from '../../config/settings.ts';
 import type { Pass } from '../../contracts/passes.ts';
-import type { PendingChangeSet } from '../../planning/ledger.ts';
+import { type GroupLedger, leftAlone, type PendingChangeSet } from '../../planning/ledger.ts';
 import { describeLoss, isUnusualLoss, rowsBeforeAndAfter, tableRows } from '../../planning/loss.ts';
+import type { Put } from '../../planning/plan.ts';
 import type { Services } from '../../services/services.ts';
 import { fingerprintSources } from '../../warehouse/fingerprints.ts';
 import { findShrunk } from '../plan/shrunk.ts';
@@ -65,7 +65,8 @@ async function describeReloadLoss(
   { installed, group, ledger }: ManagedGroup,
   changeSets: PendingChangeSet[],
 ): Promise<string | undefined> {
-  const [before, after] = [sum(ledger.records, tableRows), await counter.countRecorded(ledger.records)];
+  const before = sum(ledger.records, tableRows);
+  const after = sum(await counter.countRecorded(ledger.records), (rows) => rows);
   const planned = changeSets.length > 0 ? rowsBeforeAndAfter(ledger.records, changeSets).after : before;
   if (isUnusualLoss(Math.min(before, planned), after)) return describeLoss(before, after);
   const recorded = new Set(ledger.records.map(({ name }) => fold(name)));
@@ -86,19 +87,22 @@ async function isOutdated(
   const { after } = rowsBeforeAndAfter(ledger.records, changeSets);
   const inUse = group.partitions.some((each) => each.processed);
   if (inUse && !confirmDrop && isUnusualLoss(after, after + sum(changes, (change) => change))) return true;
-  if (!strict || !changes.some((change) => change > 0)) return false;
-  if (changes.some((change) => change < 0)) return true;
-  // It is for ETL to flag a listed partition that has lost rows.
-  if (isListed(installed.settings)) return false;
+  if (!strict) return false;
+  const grew = changes.some((change) => change > 0);
+  if (grew && changes.some((change) => change < 0)) return true;
+  if (!grew && (await counter.holdsContents(plannedUnread(ledger, rebuilt)))) return false;
 
-  const planned = ledger.changeSets.flatMap((changeSet) => [
-    ...changeSet.puts.map((put) => put.tag),
-    ...changeSet.drops,
-  ]);
-  const names = new Set(planned.map(({ name }) => fold(name)));
-  const untouched = ledger.records.filter(({ name }) => !names.has(fold(name)));
-  return (
-    installed.settings.partitions.kind !== 'single' &&
-    (await counter.countRecorded(untouched)) < sum(untouched, ({ rows }) => rows)
-  );
+  // It is for ETL to flag a listed partition that has lost rows.
+  const untouched = ['single', 'listed'].includes(installed.settings.partitions.kind) ? [] : leftAlone(ledger);
+  // Each is counted by itself, since rows that one has gained may hide a row that another has lost.
+  return (await counter.countRecorded(untouched)).some((rows, i) => rows !== untouched[i]!.rows);
+}
+
+/** An append or a merge is planned without reading history. Sent as a rebuild, it loads whatever has been edited there. */
+function plannedUnread({ changeSets }: GroupLedger, rebuilt: Put[]): Put[] {
+  const shortcuts = changeSets
+    .flatMap(({ puts }) => puts)
+    .filter(({ method }) => method === 'append' || method === 'merge');
+  const names = new Set(shortcuts.map((put) => put.tag.name));
+  return rebuilt.filter((put) => names.has(put.tag.name));
 }

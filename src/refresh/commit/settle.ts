@@ -7,7 +7,7 @@ import { readLedgers, saveLedgers } from '../../ledger/group-ledger.ts';
 import type { LogEntry } from '../../ledger/logs.ts';
 import type { Group, Model } from '../../olap/olap.ts';
 import type { DatabaseState, ServerBehaviours } from '../../planning/database-state.ts';
-import { committed, type GroupLedger, type PendingChangeSet, restamped } from '../../planning/ledger.ts';
+import { committed, type GroupLedger, type PendingChangeSet, restamped, superseded } from '../../planning/ledger.ts';
 import { type ObservedPartition, rowsToLoad } from '../../planning/plan.ts';
 import { groupPath } from '../../services/selection.ts';
 import type { Services } from '../../services/services.ts';
@@ -65,13 +65,31 @@ export async function settle(services: Services, pass: Pass, commit: Commit): Pr
       if (everyStampMoved || assembly.reindexed.has(group))
         ledger = restamped(ledger, pass.epoch, group.partitions, partitions);
       const changeSets = assembly.changeSets.get(key);
-      if (!changeSets) return ledger;
+      const restored = findRestored(group.partitions, changeSets ?? [], partitions);
+      if (!changeSets) return superseded(ledger, restored);
       // Any other change is someone else's, and what is left of the plan must not go ahead.
       const signature = now && asPlanned(group.partitions, changeSets, partitions) ? signPartitions(now) : undefined;
-      return { ...committed(ledger, changeSets, partitions), signature };
+      return { ...superseded(committed(ledger, changeSets, partitions), restored), signature };
     });
     await saveLedgers(tx, ledgers);
     return listLogEntries(commit);
+  });
+}
+
+/** Stamps are read once our locks are gone. One that has gone back, or has stood still under our load, may be a restore's. */
+function findRestored(
+  before: ObservedPartition[],
+  changeSets: PendingChangeSet[],
+  after: ObservedPartition[],
+): ObservedPartition[] {
+  const times = new Map(before.map(({ name, stamp }) => [fold(name), Date.parse(stamp)]));
+  const loads = changeSets
+    .flatMap((changeSet) => changeSet.puts)
+    .filter((put) => rowsToLoad(put) > 0 && (!put.process || put.process === 'DataThenIndexes'));
+  const loaded = new Set(loads.map((put) => fold(put.tag.name)));
+  return after.filter(({ name, stamp }) => {
+    const advance = Date.parse(stamp) - (times.get(fold(name)) ?? -Infinity);
+    return advance < 0 || (advance === 0 && loaded.has(fold(name)));
   });
 }
 

@@ -9,7 +9,7 @@ import { shortcutGuard } from '../../planning/ledger.ts';
 import { dependsOnContents } from '../../planning/plan.ts';
 import { groupIn } from '../../services/selection.ts';
 import type { Services } from '../../services/services.ts';
-import { assemble, type Work } from './assemble.ts';
+import { assemble, planHolds, type Work } from './assemble.ts';
 import type { DatabaseSnapshot } from './database-snapshot.ts';
 import { type Attempt, keepDoubt, liftDoubt, markInDoubt } from './doubt.ts';
 import { recount, type Recount } from './recount.ts';
@@ -74,7 +74,7 @@ async function sendInTransaction(attempt: Attempt, session: Session): Promise<Ou
   );
   if (refusal) return session.rollBack().then(() => refused(attempt, refusal));
 
-  const sound = await within(services.limits.lookMs, cancellationSignal(), () => shortcutsHold(attempt));
+  const sound = await within(services.limits.lookMs, cancellationSignal(), () => plansHold(attempt));
   if (!sound) {
     await session.rollBack();
     await keepDoubt(attempt);
@@ -99,14 +99,15 @@ async function sendAlone(attempt: Attempt, session: Session): Promise<Outcome> {
   return refusal ? refused(attempt, refusal) : { warnings };
 }
 
-/** Rule 5 once more, on the committed state, which a request outside our session sees. */
-async function shortcutsHold({ services, pass, snapshot, assembly }: Attempt): Promise<boolean> {
-  const resting = [...assembly.changeSets].filter(([, changeSets]) => changeSets.some(dependsOnContents));
-  if (resting.length === 0) return true;
+/** Checks the plans and rule 5 once more, on the committed state, which a request outside our session sees. */
+async function plansHold({ services, pass, snapshot, assembly }: Attempt): Promise<boolean> {
+  if (assembly.changeSets.size === 0) return true;
   const model = await services.olap(pass.database).readModel();
-  return resting.every(([key, changeSets]) => {
+  return [...assembly.changeSets].every(([key, changeSets]) => {
     const { installed, ledger } = snapshot.managed.get(key)!;
-    const guard = shortcutGuard(ledger, groupIn(model, installed)?.partitions ?? []);
+    const group = groupIn(model, installed);
+    if (!group || !planHolds({ installed, ledger, group })) return false;
+    const guard = shortcutGuard(ledger, group.partitions);
     return changeSets.filter(dependsOnContents).every((changeSet) => guard(changeSet) === changeSet);
   });
 }
