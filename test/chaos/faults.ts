@@ -1,10 +1,10 @@
 // Every kind of fault, and how often it is drawn.
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client } from '@temporalio/client';
-import type { Sandbox } from '../../src/sandbox/sandbox.ts';
 import { SWITCHES } from '../../src/sandbox/switches.ts';
 import type { Held, Moment } from './aim.ts';
-import type { Oracle } from './oracle.ts';
+import type { Cube } from './cube.ts';
+import type { OtherTool, ProcessType, Target } from './other-tool.ts';
 import type { Program } from './processes.ts';
 import type { Random } from './random.ts';
 
@@ -13,8 +13,7 @@ export interface World {
   temporal: Program;
   workers: Program[];
   client: Client;
-  sandbox: Sandbox;
-  oracle: Oracle;
+  cubes: Cube[];
   /** Lets a fault go on while the next ones strike. */
   meanwhile: (work: Promise<unknown>) => true;
 }
@@ -28,7 +27,18 @@ export interface Fault {
   strike(random: Random, held?: Held): boolean | Promise<boolean>;
 }
 
-export function faultsOf({ postgres, temporal, workers, client, sandbox, oracle, meanwhile }: World): Fault[] {
+/** How long a worker's request waits for the other tool, which may itself be waiting for that worker's lock. */
+const HEAD_START_MS = 300;
+
+/** A partition that the held request names, if it names any. Or that partition's group, or the database. */
+function targetIn({ sandbox }: Cube, random: Random, held?: Held): Target {
+  const all = sandbox.state().partitions;
+  const named = all.filter(({ name, processed }) => processed && held?.body?.includes(name));
+  const { measureGroup: group, name: partition } = random.pick(named.length > 0 ? named : all);
+  return random.pick([{ group, partition }, { group, partition }, { group }, { group }, {}]);
+}
+
+export function faultsOf({ postgres, temporal, workers, client, cubes, meanwhile }: World): Fault[] {
   const onWorker = (harm: (worker: Program, random: Random) => Promise<void>) => (random: Random) => {
     const [busiest] = workers.filter((each) => each.up).sort((a, b) => b.heardAt - a.heardAt);
     return busiest !== undefined && meanwhile(harm(busiest, random));
@@ -54,9 +64,22 @@ export function faultsOf({ postgres, temporal, workers, client, sandbox, oracle,
   };
   const flip = (random: Random) => {
     const name = random.pick(SWITCHES);
-    sandbox.switches[name] = !sandbox.switches[name];
+    const { switches } = random.pick(cubes).sandbox;
+    switches[name] = !switches[name];
     return true;
   };
+
+  const interfere =
+    (job: (tool: OtherTool, target: Target, random: Random) => Promise<void>) =>
+    async (random: Random, held?: Held) => {
+      const cube = held?.cube ?? random.pick(cubes);
+      const running = job(cube.tool, targetIn(cube, random, held), random);
+      meanwhile(running);
+      await Promise.race([running, sleep(HEAD_START_MS)]);
+      return true;
+    };
+  const process = (type: ProcessType) => interfere((tool, target) => tool.process(type, target));
+  const holdOpen = interfere((tool, target, random) => tool.processSlowly(target, random.between(500, 3000)));
 
   const arrivals: Moment[] = ['write arrives', 'read arrives'];
   const workflows = { master: 'masterRefresh', child: 'refreshMeasureGroup', keeper: 'databaseKeeper' };
@@ -75,7 +98,13 @@ export function faultsOf({ postgres, temporal, workers, client, sandbox, oracle,
         strike: end(how, type),
       })),
     ),
-    { name: 'redeploy the cube', weight: 1, strike: () => meanwhile(oracle.redeploy()) },
+    { name: 'redeploy the cube', weight: 1, strike: (random) => meanwhile(random.pick(cubes).redeploy()) },
+    // Just before a Batch, the worker has sealed its rows and has taken its last look but one at the stamps.
+    { name: 'ProcessFull by another tool', weight: 6, needs: arrivals, strike: process('Full') },
+    { name: 'ProcessFull held open before a request', weight: 3, needs: arrivals, strike: holdOpen },
+    { name: 'ProcessFull held open at any time', weight: 3, strike: holdOpen },
+    { name: 'ProcessClear by another tool', weight: 3, needs: arrivals, strike: process('Clear') },
+    { name: 'ProcessIndexes by another tool', weight: 2, strike: process('Indexes') },
     { name: 'flip a switch', weight: 8, strike: flip },
   ];
 }

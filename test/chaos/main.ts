@@ -5,12 +5,11 @@ import { Client, Connection } from '@temporalio/client';
 import { installConfig } from '../../src/commands/apply.ts';
 import { sum } from '../../src/common/collections.ts';
 import { parseConfig } from '../../src/config/load.ts';
-import { startSandbox } from '../../src/sandbox/sandbox.ts';
 import { openServices } from '../../src/services/services.ts';
 import { openWarehouse } from '../../src/warehouse/open.ts';
 import { raw } from '../../src/warehouse/sql.ts';
-import { configText, FEEDS, MODEL, type Table, TABLES } from './model.ts';
-import { Oracle } from './oracle.ts';
+import { Cube } from './cube.ts';
+import { configText, DATABASES, FEEDS, type Table, TABLES } from './model.ts';
 import { logTails, startPostgres, startTemporalServer, startWorkers, until } from './processes.ts';
 import { Random } from './random.ts';
 import { storm, WEDGED_MS } from './storm.ts';
@@ -36,17 +35,16 @@ const postgres = await startPostgres();
 const temporal = await startTemporalServer();
 const warehouse = await openWarehouse(postgres.url);
 for (const statement of TABLES) await warehouse.run(raw(statement));
-const sandbox = await startSandbox({ model: MODEL, warehouse });
-const config = configText(postgres.url, sandbox.url);
+const cubes = await Promise.all(DATABASES.map((database) => Cube.start(database, warehouse)));
+const config = configText(postgres.url, cubes);
 await installConfig(await openServices(parseConfig(config, {}), warehouse));
 const workers = await startWorkers(2, temporal.address, config);
 const client = new Client({ connection: await Connection.connect({ address: temporal.address }) });
 
-const oracle = new Oracle(sandbox);
-const now = fastClock(() => oracle.checks);
+const now = fastClock(() => sum(cubes, (cube) => cube.commits));
 const writers = new Writers(postgres.url, now, random.fork());
 const stopTriggers = await startTriggers(client, warehouse, now, random.fork());
-const world = { postgres: postgres.program, temporal: temporal.program, workers, client, sandbox, oracle };
+const world = { postgres: postgres.program, temporal: temporal.program, workers, client, cubes };
 
 const tally = async (column: string, from: string) => {
   const rows = await warehouse.query<{ key: string; n: number }>(
@@ -54,18 +52,25 @@ const tally = async (column: string, from: string) => {
   );
   return Object.fromEntries(rows.map(({ key, n }) => [key, n]));
 };
-const changes = () => tally('action', `run_log WHERE status <> 'failed'`);
+const changes = (database: string) =>
+  tally('action', `run_log WHERE status <> 'failed' AND database_name = '${database}'`);
 const fired = await storm(world, Number(values.faults), random.fork(), changes);
 
 const [sent] = await Promise.all([stopTriggers(), writers.stop()]);
 const calm = Date.now();
-await until('the cube to equal the record', WEDGED_MS, () => oracle.checkEnd(warehouse, writers));
+await until('the cubes to equal the record', WEDGED_MS, async () => {
+  for (const { oracle } of cubes) await oracle.checkEnd(warehouse, writers);
+});
+
+const databases: Record<string, object> = {};
+for (const { database, commits, tool } of cubes) {
+  databases[database.name] = { commits, changes: await changes(database.name), otherTool: tool.counts };
+}
 
 const figures = {
   seed,
   ...fired,
-  commits: oracle.checks,
-  changes: await changes(),
+  databases,
   passes: await tally('status', 'pass_log'),
   sent,
   answers: await tally(`CASE WHEN is_signal THEN 'signal ' ELSE 'row ' END || status`, 'request'),

@@ -9,24 +9,23 @@ import type { Random } from './random.ts';
 const BURST = 25;
 const AIM_MS = 500;
 export const WEDGED_MS = 180_000;
-/** Rebuilds are always safe, so a run that made only those would prove nothing. */
-const FAULTS_FOR_EACH = { append: 10, merge: 50 };
+/** Rebuilds are always safe, so a run that made only those would prove nothing. Each database owes these. */
+const FAULTS_FOR_EACH = { append: 20, merge: 80 };
 
-/** `changes` counts what has been done to partitions so far, by kind. */
+/** `changes` counts what has been done to a database's partitions so far, by kind. */
 export async function storm(
   parts: Omit<World, 'meanwhile'>,
   wanted: number,
   random: Random,
-  changes: () => Promise<Record<string, number>>,
+  changes: (database: string) => Promise<Record<string, number>>,
 ) {
-  const { sandbox, oracle } = parts;
+  const { cubes } = parts;
   const byKind: Record<string, number> = {};
   const byMoment: Record<string, number> = {};
   const lasting: Promise<unknown>[] = [];
   const meanwhile = (work: Promise<unknown>) => (lasting.push(work), true as const);
   const deck = faultsOf({ ...parts, meanwhile }).flatMap((fault) => Array<Fault>(fault.weight).fill(fault));
-  // Thrown outside the hook, where it ends the run at once and cannot pass for the server's error.
-  const aim = new Aim(sandbox.hooks, () => queueMicrotask(() => oracle.checkCommit()));
+  const aim = new Aim(cubes);
   let fired = 0;
 
   async function fire(fault: Fault, dice: Random, held?: Held) {
@@ -49,12 +48,15 @@ export async function storm(
   }
 
   function recovery() {
-    const before = oracle.checks;
+    const before = cubes.map((cube) => cube.commits);
     return until('the worker to recover', WEDGED_MS, async () => {
-      assert(oracle.checks > before, 'Nothing has been committed.');
-      const done = await changes();
-      for (const [kind, faults] of Object.entries(FAULTS_FOR_EACH)) {
-        assert((done[kind] ?? 0) >= Math.floor(fired / faults), `There is less than one ${kind} in ${faults} faults.`);
+      for (const [i, { commits, database }] of cubes.entries()) {
+        assert(commits > before[i]!, `Nothing has been committed to ${database.name}.`);
+        const done = await changes(database.name);
+        for (const [kind, faults] of Object.entries(FAULTS_FOR_EACH)) {
+          const enough = (done[kind] ?? 0) >= Math.round(fired / faults);
+          assert(enough, `${database.name} has had less than one ${kind} in ${faults} faults.`);
+        }
       }
     });
   }
@@ -67,9 +69,10 @@ export async function storm(
     for (let first = true; fired < goal && Date.now() < deadline; first = false) await next(first);
     while (lasting.length > 0) await lasting.pop();
     // A switch may forbid the appends or merges that are waited for.
-    for (const name of SWITCHES) sandbox.switches[name] = false;
+    for (const { sandbox } of cubes) for (const name of SWITCHES) sandbox.switches[name] = false;
     await recovery();
-    console.error(`${Math.round((Date.now() - started) / 1000)} s: ${fired} faults, ${oracle.checks} commits`);
+    const commits = cubes.map((cube) => cube.commits).join(' + ');
+    console.error(`${Math.round((Date.now() - started) / 1000)} s: ${fired} faults, ${commits} commits`);
   }
   return { faults: fired, byKind, byMoment };
 }

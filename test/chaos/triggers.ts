@@ -5,15 +5,15 @@ import { signalKeeper } from '../../src/contracts/keeper-client.ts';
 import { DEFAULT_TASK_QUEUE, type PassInput } from '../../src/contracts/passes.ts';
 import type { Db } from '../../src/warehouse/db.ts';
 import { sql } from '../../src/warehouse/sql.ts';
-import { DATABASE, GROUPS } from './model.ts';
+import { DATABASES } from './model.ts';
 import type { Random } from './random.ts';
 
 const STEP_MS = 20 * 60_000;
 
-/** It moves with the cube's commits, so that hours roll up into days at one rate on any machine. */
+/** It moves with the commits, so that hours roll up into days at one rate on any machine. */
 export function fastClock(commits: () => number) {
   const started = Date.now();
-  return () => started + commits() * STEP_MS;
+  return () => started + (commits() / DATABASES.length) * STEP_MS;
 }
 
 /** One schedule follows the fast clock. The other has no input, as in production. Gives the way to stop. */
@@ -30,7 +30,8 @@ export async function startTriggers(client: Client, db: Db, now: () => number, r
       args: [input],
     },
   });
-  const fast = () => schedule('fast', 1000, { asOf: new Date(now()).toISOString() });
+  // The fast clock is ahead of the real one, and a pass merges early only when that is confirmed.
+  const fast = () => schedule('fast', 1000, { asOf: new Date(now()).toISOString(), confirmDrop: true });
   const handle = await client.schedule.create(fast());
   await client.schedule.create(schedule('plain', 30_000, {}));
 
@@ -38,18 +39,20 @@ export async function startTriggers(client: Client, db: Db, now: () => number, r
   const advance = () => handle.update(({ state }) => ({ ...fast(), state }));
   const signal = async () => {
     const day = new Date(now()).toISOString().slice(0, 10);
-    const wanted = { measureGroup: random.pick(GROUPS).name, from: day, to: day };
-    await signalKeeper(client, DEFAULT_TASK_QUEUE, DATABASE, 'reprocess', wanted);
+    const { name, groups } = random.pick(DATABASES);
+    const wanted = { measureGroup: random.pick(groups).name, from: day, to: day };
+    await signalKeeper(client, DEFAULT_TASK_QUEUE, name, 'reprocess', wanted);
     sent.signals++;
   };
   const request = async () => {
-    const [type, name] = random.chance(0.3) ? ['dimension', 'Product'] : ['measure group', random.pick(GROUPS).name];
+    const { name: database, groups } = random.pick(DATABASES);
+    const [type, name] = random.chance(0.3) ? ['dimension', 'Product'] : ['measure group', random.pick(groups).name];
     await db.run(sql`
-      INSERT INTO cubekeeper.request (database_name, object_type, object_name) VALUES (${DATABASE}, ${type}, ${name})`);
+      INSERT INTO cubekeeper.request (database_name, object_type, object_name) VALUES (${database}, ${type}, ${name})`);
     sent.requestRows++;
   };
 
-  // An audit also makes the worker forget that a merge was once refused.
+  // An audit also makes the worker forget that a merge or a transaction was once refused.
   const audit = () =>
     client.workflow.start('masterRefresh', {
       taskQueue: DEFAULT_TASK_QUEUE,

@@ -1,16 +1,21 @@
-// ETL that never pauses, and its own record of what it committed. It shares no code with the worker.
+// ETL that never stops, and its own record of what it committed. It shares no code with the worker.
 import { setTimeout as sleep } from 'node:timers/promises';
 import pg from 'pg';
-import { FEEDS, type Table } from './model.ts';
+import { BITS, valuesOf } from './bits.ts';
+import { FEEDS, hasBits, type Table } from './model.ts';
 import type { Random } from './random.ts';
 
 const MINUTE = 60_000;
+/** A writer's rest after each row with a bit, at first. It grows as the bits run short, so that they last any run. */
+const REST_MS = 600;
 
 export interface Row {
   id: number;
   /** Since 1970. */
   minute: number;
   amount: number;
+  /** In a table that Tabular reads. No other row of that table has it. */
+  bit?: number;
 }
 
 interface Load {
@@ -25,8 +30,9 @@ export class Writers {
   private readonly doubted: Load[] = [];
   private readonly pool: pg.Pool;
   private readonly running: Promise<void>[];
+  private readonly bitsUsed = new Map<Table, number>();
+  private readonly stopping = new AbortController();
   private serial = 0;
-  private stopped = false;
 
   constructor(
     url: string,
@@ -46,7 +52,7 @@ export class Writers {
 
   /** A commit whose reply was lost has happened if its receipt is there. */
   async stop() {
-    this.stopped = true;
+    this.stopping.abort();
     await Promise.all(this.running);
     for (const load of this.doubted) {
       const { rowCount } = await this.pool.query('SELECT 1 FROM dw.receipts WHERE id = $1', [load.receipt]);
@@ -56,7 +62,8 @@ export class Writers {
   }
 
   private async write(table: Table, random: Random) {
-    while (!this.stopped) {
+    const { signal } = this.stopping;
+    while (!signal.aborted) {
       const client = await this.pool.connect().catch(() => sleep(100));
       if (!client) continue;
       try {
@@ -66,6 +73,8 @@ export class Writers {
         this.counts.broken++;
         client.release(true);
       }
+      const used = this.bitsUsed.get(table);
+      if (used) await sleep((REST_MS * BITS) / (BITS - used), undefined, { signal }).catch(() => undefined);
     }
   }
 
@@ -75,11 +84,13 @@ export class Writers {
     const product = random.chance(0.01) ? load.receipt : 0;
     await client.query(`BEGIN; INSERT INTO dw.receipts VALUES (${load.receipt})`);
     if (product) await client.query(`INSERT INTO dw.products VALUES (${product}, 'b')`);
-    for (let inserts = random.between(1, 2); inserts > 0; inserts--) {
-      const rows = Array.from({ length: random.between(1, 4) }, () => this.row(random));
-      const values = rows.map(({ id, minute, amount }) => {
+    const upTo = (most: number) => (hasBits(table) ? 1 : random.between(1, most));
+    for (let inserts = upTo(2); inserts > 0; inserts--) {
+      const rows = Array.from({ length: upTo(4) }, () => this.row(table, random));
+      const values = rows.map(({ id, minute, amount, bit }) => {
         const time = new Date(minute * MINUTE).toISOString();
-        return `(${id}, '${time}', ${minute}, ${product}, ${amount}, ${Number(doomed)})`;
+        const bits = bit === undefined ? [] : valuesOf(bit);
+        return `(${[id, `'${time}'`, minute, product, amount, Number(doomed), ...bits].join(', ')})`;
       });
       await client.query(`INSERT INTO ${FEEDS[table]} VALUES ${values.join(', ')}`);
       load.rows.push(...rows);
@@ -102,8 +113,11 @@ export class Writers {
     this.counts.committed++;
   }
 
-  private row(random: Random): Row {
+  private row(table: Table, random: Random): Row {
     const late = random.chance(0.05) ? random.between(60, 48 * 60) : random.between(0, 20);
-    return { id: ++this.serial, minute: Math.floor(this.now() / MINUTE) - late, amount: random.between(1, 999) };
+    const minute = Math.floor(this.now() / MINUTE) - late;
+    const bit = hasBits(table) ? (this.bitsUsed.get(table) ?? 0) : undefined;
+    if (bit !== undefined) this.bitsUsed.set(table, bit + 1);
+    return { id: ++this.serial, minute, amount: random.between(1, 999), bit };
   }
 }

@@ -44,11 +44,16 @@ describe('the server', () => {
 });
 
 describe('the probes, on the simulator', () => {
-  test.each([false, true])('read every switch when all are %s', async (on) => {
-    const readings = await probeAll(await simulatedSite(everySwitch(on)));
+  // While every commit moves every stamp, nothing shows whether indexing does.
+  const blurred = { indexingMovesStamp: UNSURE };
+  test.each([
+    ['none is on', everySwitch(false), {}],
+    ['all but refuseTransactions are on', { ...everySwitch(true), refuseTransactions: false }, blurred],
+    ['all are on', everySwitch(true), { ...blurred, disconnectCancels: UNSURE, cancelLosesRace: UNSURE }],
+  ])('read the switches when %s', async (_, switches, unsure) => {
+    const readings = await probeAll(await simulatedSite(switches));
     const settings = Object.fromEntries([...readings].map(([name, { setting }]) => [name, setting]));
-    // While every commit moves every stamp, nothing shows whether indexing does.
-    expect(settings, tableOf(readings)).toEqual({ ...everySwitch(on), indexingMovesStamp: on && UNSURE });
+    expect(settings, tableOf(readings)).toEqual({ ...switches, ...unsure });
   });
 
   test.each(SWITCHES)('read %s when it alone is true', async (name) => {

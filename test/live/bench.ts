@@ -7,6 +7,8 @@ import type { Site } from './site.ts';
 
 /** No two sets of these have the same sum, so a row count tells what the cube holds. */
 export const ROWS = { A: 1, B: 2, increment: 4 };
+/** LastProcessed counts whole seconds. */
+export const TICK_MS = 1100;
 
 const ofProduct = (key: number): string => `SELECT product_key, amount FROM dw.orders WHERE product_key = ${key}`;
 export const QUERIES = {

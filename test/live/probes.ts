@@ -3,13 +3,13 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { classify } from '../../src/common/classify.ts';
 import { clip } from '../../src/common/text.ts';
 import { child, type XmlElement } from '../../src/common/xml.ts';
-import { Refusal } from '../../src/olap/olap.ts';
 import { executeRequest } from '../../src/olap/xmla/envelope.ts';
 import { readResponse } from '../../src/olap/xmla/responses.ts';
 import type { Switches } from '../../src/sandbox/switches.ts';
-import { batch, type Bench, openBench, QUERIES, ROWS } from './bench.ts';
+import { batch, type Bench, openBench, QUERIES, ROWS, TICK_MS } from './bench.ts';
 import { inEngine } from './cube.ts';
 import { interruptAppend } from './interruptions.ts';
+import { openSession, refusalOf } from './sessions.ts';
 import type { Site } from './site.ts';
 
 export const UNSURE = 'could not tell';
@@ -20,19 +20,6 @@ export interface Reading {
 }
 
 const BOTH = ROWS.A + ROWS.B;
-/** LastProcessed counts whole seconds. */
-const TICK_MS = 1100;
-
-/** Gives the server's words if it refuses. A busy server or a lost connection shows nothing, and throws. */
-async function refusalOf(attempt: Promise<unknown>): Promise<string | undefined> {
-  try {
-    await attempt;
-    return undefined;
-  } catch (error) {
-    if (error instanceof Refusal && !error.transient) return error.message;
-    throw error;
-  }
-}
 
 async function byRows(bench: Bench, on: number, off: number): Promise<Reading> {
   const rows = await bench.rows();
@@ -139,6 +126,17 @@ const PROBES: Record<keyof Switches, (bench: Bench) => Promise<Reading>> = {
     const reading = await movesStamp(bench, bench.process('A', 'Indexes'));
     if (reading.setting !== true || !(await PROBES.stampsMoveWithDatabase(bench)).setting) return reading;
     return { setting: UNSURE, evidence: 'LastProcessed moved, but it moves with every commit.' };
+  },
+
+  async refuseTransactions(bench) {
+    const session = await openSession(bench);
+    const refusal = await refusalOf(session.begin());
+    // After a refusal this is the control: the session takes other commands.
+    await session.send(bench.append(QUERIES.increment));
+    if (refusal) return { setting: true, evidence: `Refused: ${refusal}` };
+    await session.rollBack();
+    if ((await bench.rows()) === BOTH) return { setting: false, evidence: 'Accepted, and a rollback undid an append.' };
+    return { setting: UNSURE, evidence: 'Accepted, but a rollback did not undo an append.' };
   },
 };
 

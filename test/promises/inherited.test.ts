@@ -50,7 +50,9 @@ describe('a listed group', () => {
     await shop.refresh();
     await flagAll(shop);
     shop.onNextWrite(() => shop.run('DELETE FROM dw.visits'));
-    if (by === 'a dimension') expect(await shop.request(PRODUCT_IN_FULL)).toMatchObject({ returnCode: 1 });
+    // On Tabular a dimension is refreshed by itself.
+    if (by === 'a dimension')
+      expect(await shop.request(PRODUCT_IN_FULL)).toMatchObject({ returnCode: TABULAR ? 0 : 1 });
     else await heldBack(shop);
     expect(shop.cube('Visits').rows).toBe(200);
   });

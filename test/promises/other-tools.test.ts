@@ -66,3 +66,17 @@ test('a server that answers no Discover while a transaction is open gets rebuild
   expect(await shop.refresh({ asOf })).toMatchObject({ commits: 1, groups: [{ appended: 0, rebuilt: 1 }] });
   await shop.expectEqual('Orders');
 });
+
+test('a cube that is restored from an older backup gets its members and rows again', async () => {
+  const shop = await startShop();
+  await shop.stage('2026-03-10');
+  await shop.refresh();
+  const backup = shop.sandbox.backup();
+  await shop.run(`INSERT INTO dw.products VALUES (4, 'c')`);
+  await shop.stage('2026-03-10');
+  await shop.refresh();
+  await shop.sandbox.restore(backup);
+  expect(await shop.refresh()).toMatchObject({ dimensions: ['Product'] });
+  expect(shop.sandbox.state().dimensions).toMatchObject([{ members: 4 }]);
+  await shop.expectEqual('Orders');
+});

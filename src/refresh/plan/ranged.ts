@@ -93,7 +93,7 @@ export async function planRanges(
   return {
     changeSets,
     coverage,
-    bypassed: isBypassed(snapshot, options, diff, periods, incoming),
+    bypassed: isBypassed(snapshot, options, diff, periods, { ...incoming, copy }),
     warnings: [...warnings, ...lateForFrozen(input, staleRanges)],
   };
 }
