@@ -1,7 +1,11 @@
 import { defineConfig } from 'vitest/config';
 
 const timeouts = { testTimeout: 180_000, hookTimeout: 60_000 };
-const FOR_BOTH_KINDS = ['test/passes/{hash,loading,rolling,healing}.test.ts', 'test/{faults,promises,model}/*.test.ts'];
+const FOR_BOTH_KINDS = [
+  'test/passes/{hash,loading,rolling,healing}.test.ts',
+  'test/{faults,promises,model}/*.test.ts',
+  'test/releases/open.test.ts',
+];
 
 export default defineConfig({
   test: {

@@ -71,5 +71,15 @@ export async function queuesInLog(db: Db, database: string): Promise<Set<string>
   const rows = await db.query<{ workflow_id: string }>(sql`
     SELECT workflow_id FROM cubekeeper.pass_log WHERE database_key = ${fold(database)}
     ORDER BY started_at DESC ${raw(db.dialect.limit(100))}`);
-  return new Set(rows.flatMap(({ workflow_id: id }) => /^(.+)-(?:refresh|audit|manual|keeper)-/.exec(id)?.[1] ?? []));
+  return new Set(rows.flatMap(({ workflow_id: id }) => queueIn(id, database) ?? []));
+}
+
+/** A queue's or a database's name may itself hold a word such as "-audit-", so what follows the word must fit too. */
+function queueIn(workflowId: string, database: string): string | undefined {
+  for (const { index, 0: word } of workflowId.matchAll(/-(?:refresh|audit|keeper|manual)(?=-)/g)) {
+    const rest = workflowId.slice(index + word.length + 1);
+    const fits = word === '-manual' ? /^[\da-f-]{36}/.test(rest) : fold(rest).startsWith(fold(database));
+    if (fits) return workflowId.slice(0, index);
+  }
+  return undefined;
 }

@@ -20,9 +20,20 @@ export function workspace() {
   };
   onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
 
+  return {
+    folder,
+    taskQueue,
+    env,
+    write: (name: string, text: string) => writeFileSync(join(folder, name), text),
+    ...commands(BIN, folder, env),
+  };
+}
+
+/** The commands of one build. `env` is read at each start. */
+export function commands(bin: string, folder: string, env: NodeJS.ProcessEnv) {
   function start(...args: string[]) {
     // A process group of its own, as a terminal gives it.
-    const child = spawn(process.execPath, [BIN, ...args], { cwd: folder, env, detached: true });
+    const child = spawn(process.execPath, [bin, ...args], { cwd: folder, env, detached: true });
     const seen = { stdout: '', stderr: '' };
     child.stdout.on('data', (data) => (seen.stdout += data));
     child.stderr.on('data', (data) => (seen.stderr += data));
@@ -59,12 +70,8 @@ export function workspace() {
 
   const run = (...args: string[]) => start(...args).ended;
   return {
-    folder,
-    taskQueue,
-    env,
     start,
     run,
-    write: (name: string, text: string) => writeFileSync(join(folder, name), text),
     /** Parsing fails unless standard output is exactly one document. */
     async json(...args: string[]) {
       const { code, stdout } = await run(...args, '--json');

@@ -19,7 +19,7 @@ test('the yearly Sales partitions of Wide World Importers are adopted without a 
   const rig = await startRig({
     database: WWI.database,
     model: wwiModel(),
-    tables: () => wwiTables(41),
+    tables: (warehouse) => wwiTables(warehouse, 41),
     groups: [sales],
   });
   const layout = () => Object.fromEntries(rig.partitions('Sales').map((each) => [each.name, each.rows]));
@@ -38,9 +38,9 @@ test('the yearly Sales partitions of Wide World Importers are adopted without a 
   });
   expect(layout()).toEqual({ ...years, 'Sales 2016 to Current': 5 });
 
-  await rig.run(wwiSales(42, 50));
+  await rig.run(wwiSales(rig.warehouse, 42, 50));
   expect(await rowsLoadedBy('2017-02-20')).toEqual({ rows: 14, warnings: [] });
-  await rig.run(wwiSales(51, 51));
+  await rig.run(wwiSales(rig.warehouse, 51, 51));
   expect(await rowsLoadedBy('2017-03-20')).toEqual({ rows: 1, warnings: [] });
   const rolled = { ...years, 'Sales 2016 to Current': 12, 'Sales 2017': 2, 'Sales 2017-03': 1 };
   expect(layout()).toEqual(rolled);

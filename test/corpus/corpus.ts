@@ -15,7 +15,8 @@ export const read = (...path: string[]): string => readFileSync(inCorpus(...path
  */
 export function schemaErrors(what: string[] | string): string[] {
   const [files, input] = Array.isArray(what) ? [what] : [['-'], what];
-  const options = ['--nonet', '--noout', '--schema', inCorpus('schema/assl/xmla.xsd')];
+  const schema = resolve(import.meta.dirname, 'commands.xsd');
+  const options = ['--nonet', '--noout', '--path', inCorpus('schema/assl'), '--schema', schema];
   const { status, stderr, error } = spawnSync('xmllint', [...options, ...files], { input, encoding: 'utf8' });
   if (error) throw new Error(`Could not run xmllint, which comes with libxml2: ${error.message}`);
   if (status === 0) return [];

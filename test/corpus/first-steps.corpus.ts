@@ -5,14 +5,25 @@ import { startSandbox } from '../../src/sandbox/sandbox.ts';
 import { raw } from '../../src/warehouse/sql.ts';
 import { SLOW, workspace } from '../cli/bin.ts';
 import { WAREHOUSES } from '../support/warehouses.ts';
-import { wwiModel, wwiSales, wwiTables } from './wwi.ts';
+import { WWI, wwiModel, wwiSales, wwiTables } from './wwi.ts';
 
-test('a new user gets from init to a refresh of Wide World Importers without editing the draft', SLOW, async () => {
-  const postgres = WAREHOUSES.find(({ name }) => /postgres/i.test(name));
+const TITLE = 'a new user takes Wide World Importers from init through refresh to verify, without editing the draft';
+const serverNamed = (wanted: string) => WAREHOUSES.find(({ name }) => name === wanted);
+
+test(`${TITLE}, on PostgreSQL`, SLOW, async () => {
+  const postgres = serverNamed('PostgreSQL');
   if (!postgres) throw new Error('Several processes share the warehouse here. Set CUBEKEEPER_TEST_POSTGRES.');
-  const { warehouse, url, drop } = await postgres.create();
+  await takeFirstSteps(postgres);
+});
+
+test.runIf(serverNamed('SQL Server'))(`${TITLE}, on SQL Server`, SLOW, () =>
+  takeFirstSteps(serverNamed('SQL Server')!),
+);
+
+async function takeFirstSteps(server: (typeof WAREHOUSES)[number]) {
+  const { warehouse, url, drop } = await server.create();
   onTestFinished(drop);
-  for (const statement of wwiTables(41)) await warehouse.run(raw(statement));
+  for (const statement of wwiTables(warehouse, 41)) await warehouse.run(raw(statement));
   const basic = { user: 'etl', password: 'a planted password' };
   const sandbox = await startSandbox({ model: wwiModel(), warehouse, basic });
   onTestFinished(() => sandbox.close());
@@ -41,7 +52,7 @@ test('a new user gets from init to a refresh of Wide World Importers without edi
   cli.env.WAREHOUSE = url;
   for (const step of ['doctor', 'apply', 'plan']) expect(await cli.run(step), step).toMatchObject({ code: 0 });
   await cli.start('worker', '--json').ready();
-  await warehouse.run(raw(wwiSales(42, 43)));
+  await warehouse.run(raw(wwiSales(warehouse, 42, 43)));
   const adopted = () =>
     sandbox
       .state()
@@ -50,4 +61,20 @@ test('a new user gets from init to a refresh of Wide World Importers without edi
   for (const step of ['refresh', 'doctor']) expect(await cli.run(step), step).toMatchObject({ code: 0 });
   const sales = sandbox.state().partitions.filter(({ measureGroup }) => measureGroup === 'Sales');
   expect([adopted(), sales.reduce((total, { rows }) => total + rows, 0)]).toEqual([[12, 12, 12], 43]);
-});
+
+  const equal = (name: string, measures: number, notCompared: unknown[] = []) => ({
+    group: `${WWI.cube}/${name}`,
+    status: 'equal',
+    measures: Array(measures).fill({ equal: true }),
+    notCompared,
+  });
+  expect(await cli.json('verify')).toMatchObject({
+    code: 0,
+    groups: [
+      equal('Invoice Sales', 8),
+      // An average over time cannot be added up from the table's rows.
+      equal('Sales', 9, [expect.stringMatching(/^Tax Rate: .*AverageOfChildren/)]),
+      equal('User Sales Territory', 1),
+    ],
+  });
+}

@@ -1,5 +1,7 @@
 // Made-up tables for the Wide World Importers model, with the columns that its data source view lists.
 import { attribute, descendants, parseXml, type XmlElement } from '../../src/common/xml.ts';
+import type { Db } from '../../src/warehouse/db.ts';
+import type { Dialect } from '../../src/warehouse/dialect.ts';
 import { read } from './corpus.ts';
 
 export const WWI = { database: 'WideWorldImportersMD', cube: 'Wide World Importers' };
@@ -18,6 +20,7 @@ const TYPES: Record<string, string> = {
 
 const property = (node: XmlElement, name: string) => node.attributes[`msprop:${name}`];
 const typeOf = (column: XmlElement) => TYPES[attribute(column, 'type') ?? ''] ?? 'varchar(50)';
+const nameOf = (dialect: Dialect, table: string) => `${dialect.quote('Cube')}.${dialect.quote(table)}`;
 
 /** Each table's columns, as names and SQL types. */
 function viewTables(): Map<string, string[][]> {
@@ -30,30 +33,38 @@ function viewTables(): Map<string, string[][]> {
   );
 }
 
-function insert(table: string, columns: string[][], first: number, last: number): string {
-  const values = columns.map(([, type]) => {
-    if (type === 'date') return `date '2012-12-15' + n * interval '1 month'`;
-    return type === 'boolean' ? 'true' : `CAST(n AS ${type})`;
-  });
-  return `INSERT INTO "Cube"."${table}" SELECT ${values.join(', ')} FROM generate_series(${first}, ${last}) AS s(n)`;
+/** The value that row n has in a column of this type. */
+function valueOf(type: string, n: number): string {
+  if (type === 'date') return `'${new Date(Date.UTC(2013, n - 1, 15)).toISOString().slice(0, 10)}'`;
+  if (type === 'boolean') return `'1'`;
+  return type.startsWith('varchar') ? `'${n}'` : String(n);
 }
 
-/** Statements for DuckDB or PostgreSQL. The facts have one row a month, for this many months. */
-export function wwiTables(months: number): string[] {
+function insert(dialect: Dialect, table: string, columns: string[][], first: number, last: number): string {
+  const rows = [];
+  for (let n = first; n <= last; n++) rows.push(`(${columns.map(([, type]) => valueOf(type!, n)).join(', ')})`);
+  return `INSERT INTO ${nameOf(dialect, table)} VALUES ${rows.join(', ')}`;
+}
+
+/** The statements that make and fill the tables. The facts have one row a month, for this many months. */
+export function wwiTables({ dialect }: Db, months: number): string[] {
   const tables = viewTables();
   // The view reads this table through a named query, and so lists the query's columns.
   tables.set('Invoice', [
     ['WWI Invoice ID', 'integer'],
     ['Invoice Date Key', 'date'],
   ]);
+  const define = ([name, type]: string[]) =>
+    `${dialect.quote(name!)} ${type === 'boolean' ? dialect.types.boolean : type}`;
   return [
-    'CREATE SCHEMA "Cube"',
+    `CREATE SCHEMA ${dialect.quote('Cube')}`,
     ...[...tables].flatMap(([table, columns]) => [
-      `CREATE TABLE "Cube"."${table}" (${columns.map(([name, type]) => `"${name}" ${type}`).join(', ')})`,
-      insert(table, columns, 1, FACTS.includes(table) ? months : MEMBERS),
+      `CREATE TABLE ${nameOf(dialect, table)} (${columns.map(define).join(', ')})`,
+      insert(dialect, table, columns, 1, FACTS.includes(table) ? months : MEMBERS),
     ]),
   ];
 }
 
 /** One more sale in each of these months, counted from January 2013. */
-export const wwiSales = (first: number, last: number) => insert('Sales', viewTables().get('Sales')!, first, last);
+export const wwiSales = ({ dialect }: Db, first: number, last: number) =>
+  insert(dialect, 'Sales', viewTables().get('Sales')!, first, last);
