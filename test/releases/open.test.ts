@@ -88,9 +88,9 @@ describe('a format-1 ledger', () => {
     const put = {
       method: 'append',
       reason: 'staged rows',
-      tag: {
+      mark: {
         name: BEHIND,
-        keyId: 'sold_at datetime UTC',
+        axis: 'sold_at datetime UTC',
         layout: 'day, day, hour 2',
         label: '2026-03-10 11h',
         from: Date.parse('2026-03-10T11:00Z'),
