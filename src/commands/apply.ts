@@ -1,3 +1,4 @@
+// The work behind `apply`.
 import pLimit from 'p-limit';
 import { failureIn } from '../common/classify.ts';
 import { unique } from '../common/collections.ts';

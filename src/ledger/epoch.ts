@@ -48,7 +48,7 @@ export async function lockDatabase(tx: Db, database: string, shared = false): Pr
   return readDatabaseLedger(tx, database);
 }
 
-/** Ends whatever pass came before. The caller holds the database's lock. */
+/** Ends the pass that had the last epoch: none of its transactions can succeed now. The caller holds the lock. */
 export async function nextEpoch(tx: Db, database: string, ledger: DatabaseLedger): Promise<number> {
   const epoch = ledger.epoch + 1;
   await saveDatabaseLedger(tx, database, { ...ledger, epoch, state: { ...ledger.state, ...newPassState() } });

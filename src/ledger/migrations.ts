@@ -1,3 +1,4 @@
+// Creates the control tables, and brings those of an earlier release up to date.
 import { badInput } from '../common/failure.ts';
 import type { Db, Warehouse } from '../warehouse/db.ts';
 import { type Dialect, OWN_SCHEMA } from '../warehouse/dialect.ts';

@@ -53,13 +53,13 @@ export async function readStale(db: Db, key: string): Promise<StoredStaleRange[]
   }));
 }
 
-/** Only the marks that were read: one made since then is for the next plan. */
+/** Only the ranges that were read: one made since then is for the next plan. */
 export async function clearStale(tx: Db, ranges: StoredStaleRange[]): Promise<void> {
   const ids = ranges.map((stale) => Number(stale.id));
   await runFor(tx, ids, (list) => sql`DELETE FROM cubekeeper.stale_range WHERE id IN (${list})`);
 }
 
-/** Joins the marks that say the same. A group that stays inactive or failing gains some with every seal and request. */
+/** Joins the ranges that have one reason. A group that stays inactive or failing gains some with every seal and request. */
 export async function compactStale(tx: Db): Promise<void> {
   const crowded = await tx.query<{ group_key: string }>(sql`
     SELECT group_key FROM cubekeeper.stale_range GROUP BY group_key HAVING COUNT(*) > ${COMPACT_FROM}`);

@@ -4,7 +4,7 @@ import type { PartitionDiff, PlanInput } from './diff.ts';
 import { combine, type Fingerprint, type PeriodFingerprint, sameFingerprint } from './fingerprint.ts';
 import { END, point, type Range, RangeSet } from './ranges.ts';
 
-/** Rows that the ledger expects in the table, by the tick at which their partition or their sealed cell starts. */
+/** Rows that the ledger expects in the table, by the tick at which their partition or their sealed period starts. */
 export type Expected = Pick<PeriodFingerprint, 'tick' | 'rows' | 'totals'>[];
 
 /** Within retention, the ranges whose checksums a plan does not read. Gaps between partitions are among them. */

@@ -1,3 +1,4 @@
+// An audit compares every period with the table, a stretch at a time.
 import type { LoadRecord, StaleRange } from './plan.ts';
 import { END } from './ranges.ts';
 

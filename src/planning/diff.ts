@@ -1,3 +1,4 @@
+// The first half of planning: how the server's partitions stand to the layout, and what must be read from the table.
 import { fold } from '../common/text.ts';
 import type { PeriodFingerprint } from './fingerprint.ts';
 import type { Layout, Slot } from './layout.ts';
@@ -17,7 +18,6 @@ export interface PlanInput extends Ownership {
   sliceFor(slot: Slot): string | undefined;
 }
 
-/** The first half of planning: where each existing partition stands, and what must be read from the table. */
 export interface PartitionDiff {
   slotAt(tick: number): Slot;
   /** The layout's, or earlier where an adopted partition reaches across it. */
@@ -30,7 +30,7 @@ export interface PartitionDiff {
   findRecord(partition: { name: string }): LoadRecord | undefined;
   /** Why a partition cannot be trusted to hold what the ledger says. */
   findProblem(partition: ManagedPartition): string | undefined;
-  /** Whole slots. */
+  /** The ranges whose fingerprints must be read from the table. They are whole slots. */
   survey: RangeSet;
 }
 
@@ -119,7 +119,7 @@ function slotsAround(managed: ManagedPartition[], layout: Layout, heldHorizon?: 
       to: Math.min(slot.to, next?.from ?? END, horizon),
     };
   };
-  // Callers walk cells in order, so most ticks fall in the slot before.
+  // Callers walk periods in order, so most ticks fall in the slot before.
   return (tick) => (last = last && contains(last, point(tick)) ? last : find(tick));
 }
 

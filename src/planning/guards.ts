@@ -1,3 +1,4 @@
+// Refusals of layouts that expire too much, or need more partitions than the server can have.
 import { sum } from '../common/collections.ts';
 import { badInput, Failure } from '../common/failure.ts';
 import { count, fold, list } from '../common/text.ts';

@@ -1,3 +1,4 @@
+// Which partitions a group's settings call for, as of one instant.
 import { type Calendar, type Grain, GRAINS, type Period } from './calendar.ts';
 import { END, EVERYTHING, FIRST_DATE, type Range } from './ranges.ts';
 
@@ -10,7 +11,7 @@ export interface Slot extends Range {
 
 /** Cuts a column's values into slots, as of one instant. */
 export interface Layout {
-  /** What ticks mean. A partition cut along another axis cannot be compared, only replaced. */
+  /** The partition key, which says what ticks mean. A partition cut by another key cannot be compared, only replaced. */
   keyId: string;
   /** Changes with the settings that move boundaries. */
   id: string;

@@ -14,7 +14,7 @@ import {
 import { END, type Range } from './ranges.ts';
 import type { Gap } from './readings.ts';
 
-/** A unit that is planned, and not known to be committed. */
+/** A change set that is planned, and not known to be committed. */
 export interface PendingChangeSet extends ChangeSet {
   id: string;
   /** In doubt: a Batch that held it may have committed. */
@@ -92,7 +92,7 @@ export interface GroupLedger {
   planned?: { epoch: number; round: number; warnings: string[]; verdict?: Verdict; coverage?: Coverage };
   /** Of the pass that made the last plan. */
   tally: Tally;
-  /** Digests of the server's partitions, and of the settings, that the units were planned for. */
+  /** Digests of the server's partitions, and of the settings, that the change sets were planned for. */
   signature?: string;
   settings?: string;
   asOf?: number;
@@ -133,7 +133,7 @@ export function leftAlone({ records, changeSets }: GroupLedger): LoadRecord[] {
   return records.filter(({ name }) => !names.has(fold(name)));
 }
 
-/** What the units of an earlier plan leave for the next one. Rule 5: a partition in doubt is rebuilt. */
+/** What the change sets of an earlier plan leave for the next one. Rule 5: a partition in doubt is rebuilt. */
 export function leftovers(ledger: GroupLedger): StaleRange[] {
   return ledger.changeSets.flatMap((changeSet) => {
     const failed = changeSet.alone || changeSet.failure !== undefined;
@@ -171,7 +171,7 @@ export function shortcutGuard(
   };
 }
 
-/** The ledger once these units, as they were sent, are known to be committed. */
+/** The ledger once these change sets, as they were sent, are known to be committed. */
 export function committed(
   ledger: GroupLedger,
   changeSets: PendingChangeSet[],

@@ -1,3 +1,4 @@
+// Whose each partition on the server is: ours, adopted, replaced, ignored, frozen or a stranger's.
 import { badInput } from '../common/failure.ts';
 import { findNamed, list, sameName } from '../common/text.ts';
 import { isProvablyEmpty } from '../sql/reach.ts';
@@ -14,7 +15,7 @@ export interface Takeover {
 /** A partition whose range is known. */
 export interface ManagedPartition extends ObservedPartition {
   tag: PartitionTag;
-  /** Listed under `adopts`, and not yet marked on the server. */
+  /** Listed under `adopts`, and not yet tagged on the server. */
   adopting?: boolean;
 }
 

@@ -1,3 +1,4 @@
+// What a plan is made of. A put is a partition that must exist, a drop one that must not.
 import { sum } from '../common/collections.ts';
 import type { Fingerprint } from './fingerprint.ts';
 import type { Range } from './ranges.ts';
@@ -73,7 +74,7 @@ export interface PartitionSettings {
   estimatedRows?: number;
 }
 
-/** A partition that must exist, with this query, and hold these contents. */
+/** A partition that must exist afterwards, with this query, and hold these contents. */
 export interface Put {
   tag: PartitionTag;
   query: string;
@@ -144,7 +145,7 @@ export function rowsToLoad(put: Put): number {
 const CHUNK_PARTITIONS = 25;
 const CHUNK_ROWS = 100_000_000;
 
-/** The units of the next Batch: a routine pass fits in one, and a big load loses little to a failure. */
+/** The change sets of the next Batch: a routine pass fits in one, and a big load loses little to a failure. */
 export function nextChunk<T extends ChangeSet>(queues: T[][]): T[] {
   const chunk: T[] = [];
   let rows = 0;

@@ -1,3 +1,4 @@
+// From the diff and the table's fingerprints to the partitions to create, append to, merge, rebuild and drop.
 import { groupBy, sum } from '../common/collections.ts';
 import { fold } from '../common/text.ts';
 import { diffPartitions, type PartitionDiff, type PlanInput } from './diff.ts';
@@ -22,9 +23,9 @@ import {
 interface SurveyedInput extends PlanInput {
   /** The start of every new partition's name. */
   prefix: string;
-  /** The table's rows in the outline's survey ranges. */
+  /** The table's rows in the ranges that the diff asked to have read. */
   periods: PeriodFingerprint[];
-  /** The query for the batch's rows in a range. */
+  /** The query for the sealed rows in a range. */
   sealedQueryFor(range: Range): string;
   canMerge: boolean;
   /** Under a tight partition limit, one transaction keeps the count down. */
@@ -51,7 +52,7 @@ interface Change extends Omit<ChangeSet, 'alone'> {
   lostRows?: boolean;
 }
 
-/** Wanted minus actual, as units, newest first. */
+/** The second half of planning: what must change for the partitions to equal the table, as change sets, newest first. */
 export function planChangeSets(input: SurveyedInput, first: PartitionDiff): ChangeSet[] {
   const diff = holdCatchAll(input, first);
   const nameFor = namesFor(input, diff);
@@ -95,7 +96,7 @@ export function planChangeSets(input: SurveyedInput, first: PartitionDiff): Chan
     input.replaced.some((each) => each.processed) || input.managed.some((partition) => partition.adopting);
   if ((takeover || input.atomic || changeSets.length === 0) && changeSets.length + replaced.length > 0)
     changeSets = [fuse(changeSets)];
-  // Whichever unit commits first takes the replaced partitions with it.
+  // Whichever change set commits first takes the replaced partitions with it.
   return changeSets.map((changeSet) => ({ ...changeSet, drops: [...changeSet.drops, ...replaced] }));
 }
 
@@ -118,7 +119,7 @@ function withMovedRowsTogether(clustered: Change[][]): Change[][] {
   return [clustered.filter(differs).flat(), ...clustered.filter((cluster) => !differs(cluster))];
 }
 
-/** A misfit hands its name to the slot with its label that it overlaps, which is always in the same unit. */
+/** A partition that must go passes its name to the overlapping slot with its label. Both are in one change set. */
 function namesFor(input: SurveyedInput, diff: PartitionDiff): (slot: Slot) => string {
   const fresh = partitionNamer(input.prefix, [...input.managed, ...input.replaced, ...input.ignored, ...input.frozen]);
   const spare = new Map(diff.misfits.map((partition) => [partition.tag.label, partition]));

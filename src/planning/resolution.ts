@@ -1,3 +1,4 @@
+// How finely a table must be read: by day, or by quarter-hour where a partition ends inside a day.
 import { type Calendar, isIntraday } from './calendar.ts';
 import { type Layout, listGrains, type RollingSettings } from './layout.ts';
 import { DAY, END, EVERYTHING, floorTo, type Range } from './ranges.ts';

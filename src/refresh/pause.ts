@@ -1,3 +1,4 @@
+// The pause of a database, as the control tables keep it.
 import { badInput } from '../common/failure.ts';
 import { readInstallation, savePause } from '../ledger/installation.ts';
 import { ensureInstalled } from '../ledger/migrations.ts';

@@ -1,3 +1,4 @@
+// What every step is given: the config, and the connections that it names.
 import { badInput } from '../common/failure.ts';
 import { findNamed, suggest } from '../common/text.ts';
 import type { Config, DatabaseConfig } from '../config/settings.ts';

@@ -1,4 +1,4 @@
-// From units and dimensions to the contents of one Batch.
+// From change sets and dimensions to the contents of one Batch.
 import { groupBy } from '../../common/collections.ts';
 import { fold } from '../../common/text.ts';
 import { isListed } from '../../config/settings.ts';
@@ -20,7 +20,7 @@ export interface ChangeSetRef {
 export interface Work {
   changeSets: ChangeSetRef[];
   dimensions: DimensionWork[];
-  /** Whether to rebuild the indexes that are owed, or that these dimensions drop, and to reload what a request has asked for. */
+  /** Whether this Batch also has the ProcessIndexes that groups need, and the ProcessFull of groups outside the config. */
   reindex: boolean;
   /** Why no shortcut may be used. */
   rebuild?: string;
@@ -33,12 +33,12 @@ export interface Assembly {
   /** Groups whose every partition gets ProcessIndexes, or ProcessFull. */
   reindexed: Set<Group>;
   reloaded: Set<Group>;
-  /** Paths of the groups whose indexes are still owed afterwards. */
+  /** Paths of the groups that still need ProcessIndexes afterwards. */
   owed: string[];
   empty: boolean;
 }
 
-/** False once the server's partitions are not those that the units were planned for. */
+/** False once the server's partitions are not those that the change sets were planned for. */
 export function planHolds({ installed, group, ledger }: ManagedGroup): boolean {
   if (signPartitions(group) !== ledger.signature) return false;
   if (isListed(installed.settings)) return true;
@@ -84,7 +84,7 @@ export function assemble(
         return withoutShortcuts(changeSet, 'the server allows no transaction');
       return guardContents(changeSet);
     };
-    // Every unit names the partitions that are replaced, and the first to commit takes them.
+    // Every change set names the partitions that are replaced, and the first to commit takes them.
     const present = new Set(group.partitions.map((partition) => fold(partition.name)));
     const chosen = ledger.changeSets
       .filter((changeSet) => ids.has(changeSet.id))

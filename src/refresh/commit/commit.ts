@@ -22,7 +22,7 @@ export interface CommitInput {
 }
 
 export interface CommitReport {
-  /** A ready group that is missing here has units left. */
+  /** A ready group that is missing here has change sets left. */
   outcomes: Record<string, Outcome>;
   /** Partitions still to load or drop. */
   left: number;

@@ -1,3 +1,4 @@
+// The whole database, as a commit sees it.
 import type { Pass } from '../../contracts/passes.ts';
 import {
   type DatabaseLedger,

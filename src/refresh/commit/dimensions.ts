@@ -1,3 +1,4 @@
+// Which dimensions go in the next Batch, and how each is processed.
 import pLimit from 'p-limit';
 import { ifPossible } from '../../common/classify.ts';
 import { type Dimension, type Group, isLoadedAsGroup, type Model, type Olap } from '../../olap/olap.ts';

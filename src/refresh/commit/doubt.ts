@@ -71,7 +71,7 @@ export async function liftDoubt(
   });
 }
 
-/** The session has stopped writing, but a server that ignores transactions would have committed all the same. */
+/** The session has stopped writing, but its partitions stay in doubt: a server that ignores transactions has committed. */
 export function keepDoubt({ services, pass, session }: Attempt): Promise<void> {
   return inSession(services, pass, session, (tx, database) =>
     saveDatabaseLedger(tx, pass.database, { ...database, session: undefined }),

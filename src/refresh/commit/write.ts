@@ -28,7 +28,7 @@ export interface Written {
 
 type Outcome = Partial<Pick<Written, 'warnings' | 'refusal' | 'overtaken'>>;
 
-/** `learned` is kept if the Batch commits. */
+/** `learned` is what a refusal has suggested about the server. It is stored if this Batch commits. */
 export async function write(
   services: Services,
   pass: Pass,

@@ -9,7 +9,7 @@ import type { GroupSnapshot } from '../group-snapshot.ts';
 
 type Event = NonNullable<Difference['retriedAfter']>[number];
 
-/** Gives the subject to plan from, with the reloads among its marks. */
+/** Gives the snapshot to plan from, with any such reloads among its stale ranges. */
 export async function withSecondChance(
   services: Services,
   snapshot: GroupSnapshot,
