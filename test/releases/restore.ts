@@ -58,5 +58,9 @@ export async function restore({ definitions, rows, commands, stamps }: Installat
   const renewed = new Map(Object.entries(stamps).map(([name, stamp]) => [stamp, now[name]!]));
   const restamp = (text: string) => text.replace(/\d{4}-\d\d-\d\dT[\d:]+\.\d{6}/g, (old) => renewed.get(old) ?? old);
   for (const [table, some] of tables(/^cubekeeper\./)) await insert(table, JSON.parse(restamp(JSON.stringify(some))));
+  // An upgrade keeps its task queue, and each test has one of its own.
+  await shop.run(
+    `UPDATE cubekeeper.pass_log SET workflow_id = regexp_replace(workflow_id, '^cubekeeper-', '${shop.taskQueue}-')`,
+  );
   return shop;
 }
