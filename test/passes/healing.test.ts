@@ -54,7 +54,8 @@ test('an audit that runs out of time resumes where it stopped', async () => {
   const shop = await startShop({ timeouts: { auditBudgetMs: 0 } });
   await shop.stage('2025-01-05', '2025-02-05');
   await shop.refresh({ asOf });
-  await shop.run('UPDATE dw.orders SET amount = 1');
+  // No total shows this, so only the audit's checksums can.
+  await shop.run('UPDATE dw.orders SET product_key = 2');
   shop.services.limits.auditRows = 1;
   expect((await shop.refresh({ asOf, audit: true })).groups).toMatchObject([{ rebuilt: 1, unfinished: 'audit' }]);
   expect((await shop.refresh({ asOf, audit: true })).groups).toMatchObject([{ rebuilt: 1 }]);
