@@ -15,9 +15,9 @@ import { chooseTemplate, openGroupSource } from '../refresh/group-snapshot.ts';
 import { ensureOwner, isOnQueue, queueKey, serverKey } from '../services/owner.ts';
 import { groupPath } from '../services/selection.ts';
 import type { Services } from '../services/services.ts';
+import { shortTableKey } from '../sql/names.ts';
 import type { Db } from '../warehouse/db.ts';
 import { ensureMovable } from '../warehouse/movable.ts';
-import { tableKey } from '../warehouse/tables.ts';
 
 export interface InstallReport {
   groups: { database: string; group: string; change: GroupChange['change'] }[];
@@ -96,11 +96,11 @@ async function removeDatabasesLeftOut(tx: Db, { config, queue }: Services): Prom
 /** Otherwise each config would move some of the other's rows to its own table. */
 async function ensureStagingUnshared(tx: Db, wanted: GroupConfig[]): Promise<void> {
   const installed = await readGroups(tx);
-  const key = (table = ''): string => tableKey(table).replace(/^(dbo|public|main)\./, '');
   for (const { settings, ...group } of wanted.filter((each) => each.settings.staging)) {
     const other = installed.find(
       (each) =>
-        key(each.settings.staging) === key(settings.staging) && key(each.settings.table) !== key(settings.table),
+        shortTableKey(each.settings.staging) === shortTableKey(settings.staging) &&
+        shortTableKey(each.settings.table) !== shortTableKey(settings.table),
     );
     if (!other) continue;
     throw badInput(

@@ -8,7 +8,7 @@ import type { BoundPartition } from '../planning/listed.ts';
 import { named } from '../planning/ownership.ts';
 import { databasesFor, groupsNamed, groupsOfCube, installedGroups, listGroupNames } from '../services/selection.ts';
 import type { Services } from '../services/services.ts';
-import { MSSQL } from '../warehouse/dialect.ts';
+import { quoteInBrackets } from '../sql/names.ts';
 
 export interface Wanted {
   database?: string;
@@ -45,7 +45,7 @@ export async function importPartitions(services: Services, wanted: Wanted): Prom
         name,
         slice,
         query,
-        table: table && [table.schema, table.name].map(MSSQL.quote).join('.'),
+        table: table && [table.schema, table.name].map(quoteInBrackets).join('.'),
       }));
     await insertListed(tx, installed, rows);
     const skipped = partitions.flatMap((partition) => {

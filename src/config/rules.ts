@@ -1,6 +1,7 @@
 // What must hold between values that are each well formed.
 import { fold, groupLabel } from '../common/text.ts';
 import { GRAINS, nests } from '../planning/calendar.ts';
+import { shortTableKey } from '../sql/names.ts';
 import { entraProblems } from './cloud.ts';
 import type { GroupConfig, RollingPartitions, ServerConfig } from './settings.ts';
 import type { Path, Source } from './source.ts';
@@ -33,7 +34,7 @@ export function checkServer(source: Source, server: ServerConfig, path: Path): v
 export function checkGroups(source: Source, groups: PlacedGroup[]): void {
   const named = new Map<string, PlacedGroup>();
   const staged = new Map<string, PlacedGroup>();
-  const histories = new Map(groups.map((each) => [tableKey(each.group.settings.table), each]));
+  const histories = new Map(groups.map((each) => [shortTableKey(each.group.settings.table), each]));
   const where = ({ group, path }: PlacedGroup): string => `${groupLabel(group)} on line ${source.lineOf(path)}`;
 
   for (const placed of groups) {
@@ -51,14 +52,14 @@ export function checkGroups(source: Source, groups: PlacedGroup[]): void {
     const { staging, table } = group.settings;
     if (!staging || !table) continue;
     const refuse = (cause: string): void => report(['staging'], `is "${staging}", ${cause}`);
-    const first = staged.get(tableKey(staging)) ?? placed;
-    staged.set(tableKey(staging), first);
-    const reader = histories.get(tableKey(staging));
+    const first = staged.get(shortTableKey(staging)) ?? placed;
+    staged.set(shortTableKey(staging), first);
+    const reader = histories.get(shortTableKey(staging));
     if (reader) {
       refuse(`which is the table of ${where(reader)}. Each pass empties staging, so it must be a table of its own.`);
     } else if (first.group.database !== group.database) {
       refuse(`which ${where(first)} stages in another database. Remove staging here, and the table is compared.`);
-    } else if (tableKey(first.group.settings.table) !== tableKey(table)) {
+    } else if (shortTableKey(first.group.settings.table) !== shortTableKey(table)) {
       refuse(`which ${where(first)} moves into ${first.group.settings.table}. A staging table feeds one table.`);
     }
   }
@@ -116,9 +117,4 @@ function checkForeignPartitions({ settings }: GroupConfig, report: Report): void
       report(['adopts', i], 'is frozen and has no end, so no new row would load. Set to.');
     if (from >= to) report(['adopts', i], 'ends before it starts. Expected from to be earlier than to.');
   }
-}
-
-/** One spelling for the ways to write a table's name, with or without quotes and the default schema. */
-function tableKey(table = ''): string {
-  return fold(table.replace(/[[\]"]/g, '')).replace(/^(dbo|public|main)\./, '');
 }

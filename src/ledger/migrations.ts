@@ -5,7 +5,6 @@ import { type Dialect, OWN_SCHEMA } from '../warehouse/dialect.ts';
 import { raw, sql } from '../warehouse/sql.ts';
 import { findTable } from '../warehouse/tables.ts';
 import { lock } from './lock.ts';
-import { NAP_PROCEDURE, PROCESS_PROCEDURE } from './procedure.ts';
 
 /** A released migration never changes. Add another. */
 const MIGRATIONS: ((dialect: Dialect) => string[])[] = [controlTables, ownersAndFindings];
@@ -14,7 +13,7 @@ function controlTables(dialect: Dialect): string[] {
   const { key, text, integer, bigint, boolean, instant } = dialect.types;
   const now = `${instant} NOT NULL DEFAULT ${dialect.utcNow}`;
   const flag = (value: boolean): string => `${boolean} NOT NULL DEFAULT ${dialect.literal(value)}`;
-  const uuid = dialect.name === 'mssql' ? 'NEWID()' : 'gen_random_uuid()';
+  const { newUuid, indexesUpdatedColumns, procedures } = dialect.controlTables;
   const table = (name: string, columns: string): string => `CREATE TABLE cubekeeper.${name} (${columns})`;
   const numbered = (name: string, columns: string): string[] => {
     const { before, column } = dialect.identity(name);
@@ -38,14 +37,13 @@ function controlTables(dialect: Dialect): string[] {
     ),
     table(
       'request',
-      `id ${key} NOT NULL DEFAULT ${uuid} PRIMARY KEY, database_name ${key} NOT NULL, object_type ${key} NOT NULL,
+      `id ${key} NOT NULL DEFAULT ${newUuid} PRIMARY KEY, database_name ${key} NOT NULL, object_type ${key} NOT NULL,
        object_name ${key} NOT NULL, cube_name ${key}, measure_group_name ${key}, process_type ${key},
        from_date ${key}, to_date ${key}, status ${key} NOT NULL DEFAULT 'queued', return_code ${integer},
        message ${text}, requested_at ${now}, answered_at ${instant}, scope ${text},
        is_signal ${flag(false)}`,
     ),
-    // DuckDB turns an update of an indexed column into a delete and an insert.
-    ...(dialect.name === 'duckdb' ? [] : [index('request', 'status')]),
+    ...(indexesUpdatedColumns ? [index('request', 'status')] : []),
     ...numbered(
       'run_log',
       `logged_at ${now}, workflow_id ${text} NOT NULL, database_name ${key} NOT NULL, cube_name ${key},
@@ -77,7 +75,7 @@ function controlTables(dialect: Dialect): string[] {
        batch_name ${key}, partition_name ${key}, process_type ${key}`,
     ),
     index('stale_range', 'group_key'),
-    ...(dialect.name === 'mssql' ? [NAP_PROCEDURE, PROCESS_PROCEDURE] : []),
+    ...procedures,
   ];
 }
 

@@ -60,11 +60,10 @@ export async function insertRequests(tx: Db, requests: Request[]): Promise<void>
     ids,
     (list) => sql`SELECT id FROM cubekeeper.request WHERE id IN (${list})`,
   );
-  // SQL Server compares keys without case.
-  const keyOf = (id: string): string => (tx.dialect.name === 'mssql' ? id.toLowerCase().trimEnd() : id);
-  const seen = new Set(known.map((row) => keyOf(row.id)));
+  const { foldKey } = tx.dialect.controlTables;
+  const seen = new Set(known.map((row) => foldKey(row.id)));
   const rows = requests
-    .filter(({ id }) => !seen.has(keyOf(id)) && seen.add(keyOf(id)))
+    .filter(({ id }) => !seen.has(foldKey(id)) && seen.add(foldKey(id)))
     .map((request) => ({
       id: request.id,
       database_name: request.database,
@@ -82,7 +81,7 @@ export async function insertRequests(tx: Db, requests: Request[]): Promise<void>
 
 /** Unanswered requests, of one database or of all. One in a transaction still open is left for later. */
 export async function openRequests(db: Db, database?: string): Promise<OpenRequest[]> {
-  const skipLocked = raw(db.dialect.name === 'mssql' ? 'WITH (READPAST, READCOMMITTEDLOCK)' : '');
+  const skipLocked = raw(db.dialect.controlTables.skipLocked);
   const rows = await db.query<Row>(sql`
     SELECT * FROM cubekeeper.request ${skipLocked} WHERE status IN ('queued', 'running') ORDER BY requested_at`);
   const given = (value: string | null): string | undefined => value?.trim() || undefined;

@@ -2,11 +2,12 @@
 import { digest } from '../common/digest.ts';
 import { fold } from '../common/text.ts';
 import type { Range } from '../planning/ranges.ts';
+import { tableKey } from '../sql/names.ts';
 import type { Db, Warehouse } from '../warehouse/db.ts';
 import { OWN_SCHEMA } from '../warehouse/dialect.ts';
 import { dropCopy, moveRows, rangesTouched } from '../warehouse/move.ts';
 import { sql } from '../warehouse/sql.ts';
-import { type Table, tableKey } from '../warehouse/tables.ts';
+import type { Table } from '../warehouse/tables.ts';
 import { type Epoch, inEpoch } from './epoch.ts';
 import { readGroups } from './groups.ts';
 import { markStale } from './stale.ts';

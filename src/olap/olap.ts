@@ -1,6 +1,7 @@
 import { Failure, type FailureKind } from '../common/failure.ts';
 import type { Drop, ObservedPartition, Put } from '../planning/plan.ts';
 import type { DimensionProcessType } from '../planning/process-type.ts';
+import type { SourceTable } from '../planning/source-table.ts';
 
 /** One database on one server. Everything outside this folder sees Analysis Services through it. */
 export interface Olap {
@@ -101,13 +102,6 @@ export interface Measure {
   comparable: boolean;
   /** Such as Integer or Single, where the model says. */
   dataType?: string;
-}
-
-/** The columns of one warehouse table or named query. */
-export interface SourceTable {
-  table?: { schema?: string; name: string };
-  query?: string;
-  columns: string[];
 }
 
 export interface Dimension {

@@ -1,7 +1,6 @@
 import { sameName } from '../common/text.ts';
+import { isSymbol, isWord, readTokens, type Token, unquote } from '../sql/tokens.ts';
 import type { Db } from '../warehouse/db.ts';
-import { MSSQL } from '../warehouse/dialect.ts';
-import { isSymbol, isWord, tokenize, unquote, type Token } from '../warehouse/query-text.ts';
 import { raw } from '../warehouse/sql.ts';
 
 interface Table {
@@ -18,8 +17,8 @@ const LIST = /^\[\s*('|[-\d\s,.:]*\]$)/;
  * bracketed names, `schema.table.*`, US dates, DATEPART, and `+` beside a string.
  */
 export async function translate(db: Db, query: string): Promise<string> {
-  if (db.dialect.name === 'mssql') return query;
-  const tokens = tokenize(MSSQL, query);
+  if (db.dialect.lexing.flavour === 'tsql') return query;
+  const tokens = readTokens('tsql', query);
   const written = tokens.map(({ start, end }) => query.slice(start, end));
   const bracketed = (i: number): boolean => {
     const before = tokens[i - 1];
@@ -34,7 +33,7 @@ export async function translate(db: Db, query: string): Promise<string> {
     if (isWord(tokens[i - 2], 'datepart') && isSymbol(tokens[i - 1], '(') && !text.startsWith("'")) return `'${text}'`;
     return text.replace(US_DATE, "'$3-$1-$2$4'");
   });
-  if (db.dialect.name === 'postgres' && tokens.some((_, i) => bracketed(i))) await matchCase(db, tokens, texts);
+  if (db.dialect.catalog.caseSensitive && tokens.some((_, i) => bracketed(i))) await matchCase(db, tokens, texts);
   return tokens.map(({ start }, i) => query.slice(tokens[i - 1]?.end ?? 0, start) + texts[i]).join('');
 }
 

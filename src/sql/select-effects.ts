@@ -1,5 +1,5 @@
 // What one SELECT does to the rows that it reads, as far as its words tell.
-import { isParenthesised, listTokens, splitAtCommas } from './nodes.ts';
+import { isParenthesised, listOwnTokens, listTokens, splitAtCommas } from './nodes.ts';
 import type { Node, Select } from './syntax.ts';
 import { isName, isSymbol, isWord, type Token } from './tokens.ts';
 
@@ -13,6 +13,11 @@ const SCALARS = (
   'dateadd datediff extract left right substring trim ltrim rtrim upper lower concat replace ' +
   'decimal numeric char nchar varchar nvarchar datetime2 top distinct as in and or not when then else over exists'
 ).split(' ');
+/** With these, a row of the output may depend on other rows. */
+const ACROSS_ROWS =
+  'distinct over qualify top limit offset fetch sample tablesample pivot minus rollup cube grouping asof positional'.split(
+    ' ',
+  );
 const CONSTANTS = /^(@|current_|local(time|timestamp)$|(null|true|false|user|session_user|system_user)$)/;
 
 /** The select list's own TOP, with the count that follows it. */
@@ -46,6 +51,13 @@ export function mergesRows(select: Select): boolean {
   const { select: list, group, qualify } = select.clauses;
   const picks = qualify !== undefined || limitsRows(select) || isWord(list?.nodes[0], 'distinct');
   return picks || group !== undefined || isTotal(select);
+}
+
+/** Whether any of its own keywords, such as DISTINCT, OVER or TOP, works across rows. A plain GROUP BY does not count. */
+export function mixesRows({ nodes }: Select): boolean {
+  return listOwnTokens(nodes).some(
+    (token, at, tokens) => isWord(token, ...ACROSS_ROWS) || (isWord(token, 'by') && isWord(tokens[at + 1], 'all')),
+  );
 }
 
 /** Whether it aggregates without GROUP BY, and so returns one row whatever it reads. */

@@ -1,19 +1,15 @@
 import { ifPossible } from '../common/classify.ts';
 import { digest } from '../common/digest.ts';
 import type { Fingerprint } from '../planning/fingerprint.ts';
+import type { SourceTable } from '../planning/source-table.ts';
+import { quoteInBrackets } from '../sql/names.ts';
+import { readTokens, unquote } from '../sql/tokens.ts';
 import type { Db } from './db.ts';
-import { type Dialect, MSSQL } from './dialect.ts';
-import { overQuery, tokenize, unquote } from './query-text.ts';
+import type { Dialect } from './dialect.ts';
+import { overQuery } from './query-text.ts';
 import { fingerprintFrom, type HashTotals, rowHash, selectHashTotals } from './row-hash.ts';
 import { raw } from './sql.ts';
 import { findColumn, findTable } from './tables.ts';
-
-/** The columns that a dimension reads from one table or named query. */
-export interface SourceTable {
-  table?: { schema?: string; name: string };
-  query?: string;
-  columns: string[];
-}
 
 /** A query, and the SQL for a hash of the columns that are read from it as `q`. */
 export interface HashedSource {
@@ -31,16 +27,31 @@ export interface SourcesFingerprint {
 export async function fingerprintSources(db: Db, sources: SourceTable[]): Promise<SourcesFingerprint | undefined> {
   const parts: Fingerprint[] = [];
   for (const { query, hash } of (await hashedSources(db, sources)) ?? []) {
-    const statement = overQuery(
-      db.dialect,
-      query,
-      (from) => `SELECT ${selectHashTotals(db.dialect, hash)} FROM ${from}`,
-    );
-    const rows = await ifPossible(db.query<HashTotals>(raw(statement)));
-    if (!rows) return undefined;
-    parts.push(fingerprintFrom(rows[0]!));
+    const part = await ifPossible(sumHashes(db, query, hash));
+    if (!part) return undefined;
+    parts.push(part);
   }
   return parts.length > 0 ? { digest: digest(parts), rows: parts.map(({ rows }) => rows) } : undefined;
+}
+
+/** The row count and checksum of a query's whole output. Unset if the query does not run in the warehouse. */
+export function fingerprintQuery(db: Db, query: string): Promise<Fingerprint | undefined> {
+  return ifPossible(db.columns(query).then((columns) => sumHashes(db, query, rowHash(db.dialect, columns))));
+}
+
+/** Unset if the query does not run in the warehouse: it may be for another data source. */
+export function countQuery(db: Db, query: string): Promise<number | undefined> {
+  const run = async (): Promise<number> => {
+    const counting = overQuery(db.dialect, query, (from) => `SELECT ${db.dialect.countAll} AS n FROM ${from}`);
+    return Number((await db.query<{ n: string }>(raw(counting)))[0]!.n);
+  };
+  return ifPossible(run());
+}
+
+async function sumHashes(db: Db, query: string, hash: string): Promise<Fingerprint> {
+  const totals = selectHashTotals(db.dialect, hash);
+  const statement = overQuery(db.dialect, query, (from) => `SELECT ${totals} FROM ${from}`);
+  return fingerprintFrom((await db.query<HashTotals>(raw(statement)))[0]!);
 }
 
 /** Unset unless the warehouse has every table and column. */
@@ -59,13 +70,16 @@ export async function hashedSources(db: Db, sources: SourceTable[]): Promise<Has
 /** A table or query of the model, as the warehouse spells it. */
 export async function findQuery(db: Db, { table, query }: Omit<SourceTable, 'columns'>): Promise<string | undefined> {
   if (!table) return query && requoted(db.dialect, query);
-  const found = await findTable(db, [...(table.schema ? [table.schema] : []), table.name].map(MSSQL.quote).join('.'));
+  const found = await findTable(
+    db,
+    [...(table.schema ? [table.schema] : []), table.name].map(quoteInBrackets).join('.'),
+  );
   return found && `SELECT * FROM ${found.sql}`;
 }
 
 /** A data source view quotes names in brackets. */
 export function requoted(dialect: Dialect, query: string): string {
-  return tokenize(MSSQL, query)
+  return readTokens('tsql', query)
     .filter((token) => token.kind === 'name')
     .reduceRight(
       (text, { start, end }) => text.slice(0, start) + dialect.quote(unquote(text.slice(start, end))) + text.slice(end),

@@ -1,9 +1,8 @@
 // The checks that keep a move from destroying anything, as far as they need no rows.
 import { isDeepStrictEqual } from 'node:util';
-import { Failure } from '../common/failure.ts';
+import { badInput, Failure } from '../common/failure.ts';
 import type { Db } from './db.ts';
 import { ensureNoDeleteEffects } from './delete-effects.ts';
-import { ensureUnmasked } from './masks.ts';
 import { type Carried, carriedColumns } from './staging.ts';
 import { rereadTable, type Table, tableLabel } from './tables.ts';
 
@@ -13,6 +12,15 @@ export async function ensureMovable(db: Db, staging: Table, history: Table): Pro
   await ensureNoDeleteEffects(db, staging, history);
   for (const table of [staging, history]) await ensureUnmasked(db, table);
   return carried;
+}
+
+async function ensureUnmasked(db: Db, table: Table): Promise<void> {
+  const masked = await db.dialect.move.findMask?.(db, table);
+  if (!masked) return;
+  throw badInput(
+    `Column "${masked.column}" of ${masked.table} is masked for this login, so a move would copy masked values in ` +
+      'place of the real ones. Grant the login UNMASK, or drop the mask.',
+  );
 }
 
 /** For the end of a move, when its locks keep the tables as they are: its checks must have seen the same columns. */

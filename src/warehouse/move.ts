@@ -1,13 +1,12 @@
 import { ifPossible } from '../common/classify.ts';
 import type { GroupSettings } from '../config/settings.ts';
 import { END, EVERYTHING, type Range, RangeSet } from '../planning/ranges.ts';
-import { REWRITES_INSERTS } from './catalog.ts';
-import { ensureValuesKept } from './conversions/check.ts';
+import { ensureValuesKept } from './conversions.ts';
 import type { Db } from './db.ts';
 import { OWN_SCHEMA } from './dialect.ts';
 import { choosePartitionKey } from './keys/choose.ts';
 import { ensureMovable, ensureUnaltered } from './movable.ts';
-import { listColumnNames, MOVE_STATEMENTS } from './move-statements.ts';
+import { listColumnNames } from './move-statements.ts';
 import { raw } from './sql.ts';
 import { explainLock, reportLocked } from './staging-locks.ts';
 import { type Carried, countStaged } from './staging.ts';
@@ -42,7 +41,7 @@ const quoteCopy = (db: Db, copyName: string): string => `${OWN_SCHEMA}.${db.dial
  */
 export async function moveRows(tx: Db, move: Move): Promise<Moved> {
   if ((await countStaged(tx, move.staging, 1)) === 0) return { ...NOTHING, partial: false };
-  const { taken } = MOVE_STATEMENTS[tx.dialect.name];
+  const { taken } = tx.dialect.move;
   const [staging, history] = [await rereadTable(tx, move.staging), await rereadTable(tx, move.history)];
   const carried = await ensureMovable(tx, staging, history);
   const { rows, partial } = await take(tx, staging, carried, move.cap);
@@ -57,7 +56,7 @@ export async function moveRows(tx: Db, move: Move): Promise<Moved> {
 
 /** Deletes rows from staging into a temporary table. Throws `Busy` if there are rows, and all are locked. */
 async function take(tx: Db, staging: Table, carried: Carried[], cap: number): Promise<Pick<Moved, 'rows' | 'partial'>> {
-  const statements = MOVE_STATEMENTS[tx.dialect.name];
+  const statements = tx.dialect.move;
   const partitions = statements.partitionsOf ? await tx.query(raw(statements.partitionsOf(staging))) : [];
   const steps = statements.take(staging, carried, cap, partitions.length > 0);
   await explainLock(staging, runAll(tx, steps.slice(0, -1)));
@@ -70,7 +69,7 @@ async function take(tx: Db, staging: Table, carried: Carried[], cap: number): Pr
 
 async function store(tx: Db, history: Table, carried: Carried[], copy: string, rows: number): Promise<Stored> {
   const { dialect } = tx;
-  const statements = MOVE_STATEMENTS[dialect.name];
+  const statements = dialect.move;
   const id = carried.find((column) => column.stored.identity);
   // ETL's own numbers are kept. Where it gave none, history numbers the rows.
   const unnumbered =
@@ -78,14 +77,14 @@ async function store(tx: Db, history: Table, carried: Carried[], copy: string, r
   const columns = carried.filter((column) => !unnumbered || column !== id);
   await runAll(tx, statements.store(history, columns, copy));
   if ((await countRows(tx, copy)) === rows) {
-    const rewrites = await tx.query(REWRITES_INSERTS[dialect.name](history.sql));
+    const rewrites = await tx.query(statements.rewritesInserts(history.sql));
     return { rows, copy, faithful: rewrites.length === 0 };
   }
   // A trigger that sends rows elsewhere hides them from the insert's output, but their dates must still go stale.
   await runAll(tx, [
     `DELETE FROM ${copy}`,
-    `INSERT INTO ${copy} (${listColumnNames(dialect, columns, 'stored')}) ` +
-      `SELECT ${listColumnNames(dialect, columns, 'staged')} FROM ${statements.taken}`,
+    `INSERT INTO ${copy} (${listColumnNames(dialect.quote, columns, 'stored')}) ` +
+      `SELECT ${listColumnNames(dialect.quote, columns, 'staged')} FROM ${statements.taken}`,
   ]);
   return { rows, copy, faithful: false };
 }

@@ -2,7 +2,6 @@ import { badInput } from '../common/failure.ts';
 import type { GroupSettings } from '../config/settings.ts';
 import type { Column } from './db.ts';
 import type { Dialect } from './dialect.ts';
-import { asText } from './row-hash.ts';
 import { resolveColumn, type Table, tableLabel } from './tables.ts';
 
 /** A subquery with the table's columns, over the rows of `from` that meet `filter`. */
@@ -36,7 +35,7 @@ export function buildNetting(
   const comparable = (column: Column): string => {
     const name = dialect.quote(column.name);
     if (negated.includes(column)) return `${name} * ${direction}`;
-    return column.kind === 'other' || /^(n?text|image)$/.test(column.type) ? asText(dialect, column, name) : name;
+    return dialect.columnTypes.isComparable(column) ? name : dialect.hashing.asText(column, name);
   };
   const free = table.columns.filter((each) => each !== by && (each.generated || ignored.includes(each)));
   const key = table.columns.filter((each) => each !== sign && !free.includes(each)).map(comparable);

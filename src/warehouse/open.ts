@@ -1,11 +1,21 @@
 import type { Warehouse } from './db.ts';
+import type { Dialect } from './dialect.ts';
+import { MSSQL } from './dialects/mssql/dialect.ts';
 
-/** Loads only the driver that is needed. Nothing connects before the first statement, so the database may be down. */
+/** One line for each warehouse. The first that matches the address is used, and only its driver is loaded. */
+const WAREHOUSES: [address: RegExp, load: () => Promise<{ openDriver: (address: string) => Warehouse }>][] = [
+  [/^duckdb:/i, () => import('./dialects/duckdb/driver.ts')],
+  [/^postgres(ql)?:\/\//i, () => import('./dialects/postgres/driver.ts')],
+  // A SQL Server connection string has no prefix, so it comes last.
+  [/^/, () => import('./dialects/mssql/driver.ts')],
+];
+
+/** For advice that is given while no warehouse is open. */
+export const DEFAULT_DIALECT: Dialect = MSSQL;
+
+/** Nothing connects before the first statement, so the database may be down. */
 export async function openWarehouse(url: string): Promise<Warehouse> {
   const address = url.trim();
-  if (/^duckdb:/i.test(address)) {
-    return (await import('./drivers/duckdb.ts')).openDuckDb(address.slice('duckdb:'.length));
-  }
-  if (/^postgres(ql)?:\/\//i.test(address)) return (await import('./drivers/postgres.ts')).openPostgres(address);
-  return (await import('./drivers/mssql.ts')).openSqlServer(address);
+  const [, load] = WAREHOUSES.find(([pattern]) => pattern.test(address))!;
+  return (await load()).openDriver(address);
 }

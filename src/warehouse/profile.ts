@@ -1,7 +1,5 @@
 import type { Column, Db } from './db.ts';
-import type { Dialect } from './dialect.ts';
 import { type ColumnProfile, profileColumn } from './profile-column.ts';
-import { asText } from './row-hash.ts';
 import { raw } from './sql.ts';
 import { type Table, tableLabel } from './tables.ts';
 
@@ -21,15 +19,6 @@ const SAMPLE_ROWS = 20_000;
 /** Keeps a column of documents from filling memory. */
 const MOST_CHARACTERS = 200;
 
-// Row by row: TABLESAMPLE takes whole pages, whose rows share their dates, and refuses views.
-const BY_CHANCE: Record<Dialect['name'], (share: number) => string> = {
-  mssql: (share) => `(CHECKSUM(NEWID()) & 2147483647) < ${Math.ceil(share * (2 ** 31 - 1))}`,
-  postgres: (share) => `random() < ${share}`,
-  duckdb: (share) => `random() < ${share}`,
-};
-
-const guidAsText = (column: Column): Column =>
-  /^(uuid|uniqueidentifier)$/.test(column.type) ? { ...column, kind: 'text' } : column;
 const canBeKey = ({ kind }: Column): boolean => kind !== 'boolean' && kind !== 'binary' && kind !== 'other';
 
 /** Two queries, however many columns there are: a count and a sample. */
@@ -37,15 +26,18 @@ export async function profileTable(db: Db, table: Table, sampleRows = SAMPLE_ROW
   const { dialect } = db;
   const [total] = await db.query<{ n: string }>(raw(`SELECT ${dialect.countAll} AS n FROM ${table.sql}`));
   const rows = Number(total!.n);
-  const candidates = table.columns.map(guidAsText).filter(canBeKey);
+  const candidates = table.columns
+    .map((column): Column => (dialect.columnTypes.isGuid(column) ? { ...column, kind: 'text' } : column))
+    .filter(canBeKey);
   const nothing = { table: tableLabel(table), rows, sampledRows: 0, estimated: false, columns: [] };
   if (rows === 0 || candidates.length === 0) return nothing;
 
   const estimated = rows > sampleRows;
   const fields = candidates.map(
-    (column, i) => `LEFT(${asText(dialect, column, `q.${dialect.quote(column.name)}`)}, ${MOST_CHARACTERS}) AS c${i}`,
+    (column, i) =>
+      `LEFT(${dialect.hashing.asText(column, `q.${dialect.quote(column.name)}`)}, ${MOST_CHARACTERS}) AS c${i}`,
   );
-  const where = estimated ? ` WHERE ${BY_CHANCE[dialect.name](sampleRows / rows)}` : '';
+  const where = estimated ? ` WHERE ${dialect.hashing.sample(sampleRows / rows)}` : '';
   const sample = await db.query<Record<string, string | null>>(
     raw(`SELECT ${fields.join(', ')} FROM ${table.sql} q${where}`),
   );

@@ -5,8 +5,9 @@ import { listOwnTokens } from '../sql/nodes.ts';
 import { listBranches } from '../sql/parse.ts';
 import { countFactReads, findReach } from '../sql/reach.ts';
 import { type Escape, escapes } from '../sql/rows.ts';
+import { mixesRows } from '../sql/select-effects.ts';
 import type { Body, Branch, From, Select } from '../sql/syntax.ts';
-import { isFilter, isTable, isWord } from '../sql/tokens.ts';
+import { isFilter, isTable } from '../sql/tokens.ts';
 import { type Table, tableLabel } from './tables.ts';
 import { listFromItems, type Template } from './template.ts';
 
@@ -37,12 +38,6 @@ const ESCAPES: Record<Escape, [string, string]> = {
     'Put it in the WHERE of the SELECT that returns the rows.',
   ],
 };
-
-/** With these, a row of the output depends on rows of other dates. */
-const ACROSS_ROWS =
-  'distinct over qualify top limit offset fetch sample tablesample pivot minus rollup cube grouping asof positional'.split(
-    ' ',
-  );
 
 /** Refuses a query that might put one row in several partitions. */
 export function ensureFiltered({ statement, table }: Template): void {
@@ -88,12 +83,6 @@ function onlyConcatenates(body: Body): boolean {
   if (body.kind !== 'set') return true;
   const unions = body.rest.every((step) => step.operator === 'union' && step.all && onlyConcatenates(step.body));
   return unions && onlyConcatenates(body.first);
-}
-
-function mixesRows({ nodes }: Select): boolean {
-  return listOwnTokens(nodes).some(
-    (token, at, tokens) => isWord(token, ...ACROSS_ROWS) || (isWord(token, 'by') && isWord(tokens[at + 1], 'all')),
-  );
 }
 
 /** Whether a query that keeps dates gives, for a table's new rows alone, just what they add to its output. */

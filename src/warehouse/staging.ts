@@ -1,9 +1,8 @@
 import { badInput } from '../common/failure.ts';
 import { list, suggest } from '../common/text.ts';
 import type { Db } from './db.ts';
-import type { Dialect } from './dialect.ts';
 import { raw } from './sql.ts';
-import { explainLock, limitLockWait, lockPostgresTable, PAST_WRITERS } from './staging-locks.ts';
+import { explainLock } from './staging-locks.ts';
 import { findColumn, type Table, type TableColumn, tableLabel } from './tables.ts';
 
 export interface Carried {
@@ -36,29 +35,9 @@ export function carriedColumns(staging: Table, history: Table): Carried[] {
   return carried;
 }
 
-/** A query for `n`, the number of committed rows in a table, counted no further than `most`. */
-export const COUNT_COMMITTED: Record<Dialect['name'], (table: string, most?: number) => string> = {
-  mssql(table, most) {
-    const top = most === undefined ? '' : `TOP (${most})`;
-    const count = (hints: string): string =>
-      `SELECT COUNT_BIG(*) AS n FROM (SELECT ${top} 1 AS one FROM ${table} ${hints}) AS q`;
-    // Only a read from a snapshot can tell a committed row that is locked from an uncommitted one.
-    return limitLockWait(
-      'IF EXISTS (SELECT 1 FROM sys.databases WHERE name = DB_NAME() AND is_read_committed_snapshot_on = 1) ' +
-        `${count('')} ELSE ${count(PAST_WRITERS)}`,
-    );
-  },
-  postgres: (table, most) => `${lockPostgresTable(table, 'ACCESS SHARE')}; ${buildCount(table, most)}`,
-  duckdb: buildCount,
-};
-
-export function buildCount(table: string, most?: number): string {
-  return `SELECT COUNT(*) AS n FROM (SELECT 1 FROM ${table} ${most ? `LIMIT ${most}` : ''}) AS q`;
-}
-
 /** The committed rows in staging, counted no further than `most`. Throws `Busy` if the table stays locked. */
 export async function countStaged(db: Db, staging: Table, most?: number): Promise<number> {
-  const statement = COUNT_COMMITTED[db.dialect.name](staging.sql, most);
+  const statement = db.dialect.move.countCommitted(staging.sql, most);
   const [row] = await explainLock(staging, db.query<{ n: string }>(raw(statement)));
   return Number(row!.n);
 }

@@ -17,12 +17,8 @@ export type SumsRow = Record<string, string | number | null>;
 export const isNumeric = ({ kind }: Column): boolean => kind === 'integer' || kind === 'decimal' || kind === 'float';
 
 /** A column of `q`, exact where the column is, and wide enough not to overflow. */
-export function summable({ dialect }: Db, { name, kind, type }: Column): string {
-  const value = `q.${dialect.quote(name)}`;
-  if (type.endsWith('money')) return `CAST(${value} AS decimal(38, 4))`;
-  if (kind === 'decimal') return value;
-  if (kind === 'integer') return `CAST(${value} AS ${/big|huge|8/.test(type) ? 'decimal(38, 0)' : 'bigint'})`;
-  return `CAST(${value} AS double precision)`;
+export function summable({ dialect }: Db, column: Column): string {
+  return dialect.columnTypes.widenForSum(column, `q.${dialect.quote(column.name)}`);
 }
 
 /** For a select list: each value's sum, and the sum of its absolute values. */

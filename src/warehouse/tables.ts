@@ -1,11 +1,12 @@
 import { chunks, groupBy, unique } from '../common/collections.ts';
 import { badInput } from '../common/failure.ts';
-import { fold, list, sameName, suggest } from '../common/text.ts';
-import { ALL_TABLES, type CatalogRow, COLUMNS_WHERE, TABLE_FILTERS } from './catalog.ts';
-import { classifyColumn } from './column-types.ts';
+import { list, sameName, suggest } from '../common/text.ts';
+import { splitTableName } from '../sql/names.ts';
+import { unquote } from '../sql/tokens.ts';
+import type { CatalogRow } from './catalog.ts';
 import type { Column, Db } from './db.ts';
-import { unquote } from './query-text.ts';
-import { join, raw, type Sql, sql, type Value } from './sql.ts';
+import type { Dialect } from './dialect.ts';
+import { join, raw, sql, type Value } from './sql.ts';
 
 export interface TableColumn extends Column {
   /** The type with its length, precision and scale, as CAST takes it. */
@@ -28,19 +29,9 @@ export interface Table {
   columns: TableColumn[];
 }
 
-const NAME_PART = /\s*(\[(?:[^\]]|\]\])*\]|"(?:[^"]|"")*"|[^.]+?)\s*(?:\.|$)/g;
-// SQL Server's limits. It counts two parameters of its own.
+// The size of one INSERT. SQL Server takes no more, and the other warehouses take as much.
 const MOST_ROWS = 1000;
 const MOST_PARAMETERS = 2000;
-
-export function splitTableName(typed: string): string[] {
-  return [...typed.trim().matchAll(NAME_PART)].map(([, part]) => unquote(part!));
-}
-
-/** The same for every way to quote and capitalise a name. A bare name keeps a key of its own. */
-export function tableKey(typed: string): string {
-  return splitTableName(typed).map(fold).join('.');
-}
 
 export function tableLabel(table: Table): string {
   return `${table.schema}.${table.name}`;
@@ -50,13 +41,13 @@ export function tableLabel(table: Table): string {
 export async function findTable(db: Db, typed: string): Promise<Table | undefined> {
   const [name, schema, database] = splitTableName(typed).reverse();
   if (name === undefined || database !== undefined) return undefined;
-  const rows = await readColumns(db, TABLE_FILTERS[db.dialect.name].named(name));
+  const rows = await db.query<CatalogRow>(db.dialect.catalog.columnsByName(name));
   const nearest = Math.min(...rows.map((row) => row.search_rank ?? Infinity));
   const wanted = rows.filter((row) =>
     schema === undefined ? row.search_rank === nearest : sameName(row.schema_name, schema),
   );
   const quoted = (row: CatalogRow): string => [row.schema_name, row.table_name].map(db.dialect.quote).join('.');
-  const tables = [...groupBy(wanted, quoted)].map(([text, columns]) => buildTable(text, columns));
+  const tables = [...groupBy(wanted, quoted)].map(([text, columns]) => buildTable(db.dialect, text, columns));
   if (tables.length <= 1) return tables[0];
   const exact = tables.find((table) => table.name === name && table.schema === (schema ?? table.schema));
   if (exact) return exact;
@@ -65,22 +56,19 @@ export async function findTable(db: Db, typed: string): Promise<Table | undefine
 
 /** The same table, as it is defined now. */
 export async function rereadTable(db: Db, table: Table): Promise<Table> {
-  const rows = await readColumns(db, TABLE_FILTERS[db.dialect.name].is(table.sql));
+  const rows = await db.query<CatalogRow>(db.dialect.catalog.columnsOf(table.sql));
   if (rows.length === 0) throw badInput(`Table ${tableLabel(table)} is gone, or this login can no longer see it.`);
-  return buildTable(table.sql, rows);
+  return buildTable(db.dialect, table.sql, rows);
 }
 
-function readColumns(db: Db, filter: Sql): Promise<CatalogRow[]> {
-  return db.query<CatalogRow>(COLUMNS_WHERE[db.dialect.name](filter));
-}
-
-function buildTable(quoted: string, rows: CatalogRow[]): Table {
+function buildTable({ columnTypes }: Dialect, quoted: string, rows: CatalogRow[]): Table {
   const columns = rows.map((row) => {
+    const column = columnTypes.classify(row.column_name, row.type_name);
     const identity = row.is_identity === 1;
-    const generated = identity || row.is_computed === 1 || row.type_name === 'rowversion';
+    const generated = identity || row.is_computed === 1 || columnTypes.isRowVersion(column);
     const required = row.is_required === 1 && !generated;
     const [declared, collation] = [row.declared_type, row.code_page_collation ?? undefined];
-    return { ...classifyColumn(row.column_name, row.type_name), declared, collation, identity, generated, required };
+    return { ...column, declared, collation, identity, generated, required };
   });
   const first = rows[0]!;
   return { schema: first.schema_name, name: first.table_name, sql: quoted, isView: first.is_view === 1, columns };
@@ -92,7 +80,9 @@ export async function resolveTable(db: Db, typed: string): Promise<Table> {
   if (splitTableName(typed).length > 2) {
     throw badInput(`Table "${typed}" names a database. Write schema.table: the warehouse setting gives the database.`);
   }
-  const known = (await db.query<CatalogRow>(ALL_TABLES)).map((row) => `${row.schema_name}.${row.table_name}`);
+  const known = (await db.query<CatalogRow>(db.dialect.catalog.allTables)).map(
+    (row) => `${row.schema_name}.${row.table_name}`,
+  );
   throw badInput(`Table "${typed}" is not in the warehouse, or this login cannot see it. ${suggest(typed, known)}`);
 }
 

@@ -4,7 +4,6 @@ import { listBranches, parseStatement } from '../sql/parse.ts';
 import type { Branch, FromItem, Select, Statement } from '../sql/syntax.ts';
 import { isFilter, isSymbol, isTable, isWord, type Token } from '../sql/tokens.ts';
 import type { Dialect } from './dialect.ts';
-import { chooseFlavour } from './query-text.ts';
 import type { Table } from './tables.ts';
 
 export { isFilter };
@@ -45,7 +44,7 @@ export class Template {
     readonly table: Table,
     private readonly text: string,
   ) {
-    this.statement = parseStatement(chooseFlavour(dialect), text);
+    this.statement = parseStatement(dialect.lexing.flavour, text);
     this.tokens = this.statement.tokens;
     const unknown = this.tokens.find((token) => token.kind === 'placeholder' && !isFilter(token) && !isTable(token));
     if (unknown) throw badInput(`The query has ${unknown.text}. Only {{table}} and {{filter}} are filled in.`);

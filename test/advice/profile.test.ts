@@ -11,9 +11,11 @@ describe.each(WAREHOUSES)('on $name', (server) => {
   let db, drop;
   beforeAll(async () => {
     ({ warehouse: db, drop } = await server.create());
-    const { name, quote, types } = db.dialect;
+    const { quote, types } = db.dialect;
     const date = (days) =>
-      name === 'mssql' ? `DATEADD(day, ${days}, CAST('20240101' AS date))` : `DATE '2024-01-01' + (${days})`;
+      server.name === 'SQL Server'
+        ? `DATEADD(day, ${days}, CAST('20240101' AS date))`
+        : `DATE '2024-01-01' + (${days})`;
     for (const statement of [
       'CREATE TABLE digits (d int)',
       'INSERT INTO digits VALUES (0), (1), (2), (3), (4), (5), (6), (7), (8), (9)',

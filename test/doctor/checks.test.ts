@@ -52,7 +52,7 @@ it.for(WAREHOUSES)('advises an index that then passes, on $name', SLOW, async (k
   const check = async () => checkIndex(warehouse, await resolveTable(warehouse, 'dw.orders'), 'sold_at');
   const [, advice] = (await check()).message.split('Run: ');
   if (advice) await warehouse.run(raw(advice));
-  const expected = warehouse.dialect.name === 'duckdb' ? [false, 'not checked'] : [true, 'passed'];
+  const expected = kind.name === 'DuckDB' ? [false, 'not checked'] : [true, 'passed'];
   expect([Boolean(advice), (await check()).status]).toEqual(expected);
 });
 

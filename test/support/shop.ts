@@ -59,7 +59,7 @@ export function shopSpec(change: (group: MeasureGroupSpec) => Partial<MeasureGro
 export const unchecked = ({ measures }: MeasureGroupSpec) => ({ measures: measures.slice(1) });
 
 export function shopTables({ dialect }: Warehouse): string[] {
-  const facts = `(sold_at ${dialect.name === 'mssql' ? 'datetime2(3)' : 'timestamp'}, product_key int, amount int, sign int DEFAULT 1)`;
+  const facts = `(sold_at ${dialect.lexing.flavour === 'tsql' ? 'datetime2(3)' : 'timestamp'}, product_key int, amount int, sign int DEFAULT 1)`;
   return [
     dialect.createSchema('dw'),
     dialect.createSchema('stage'),

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { parseConnectionString } from '../../src/warehouse/drivers/connection-string.ts';
+import { parseConnectionString } from '../../src/warehouse/dialects/mssql/connection-string.ts';
 
 const BASE = 'Server=db;UID=etl;PWD="Tr0ub4dor"';
 

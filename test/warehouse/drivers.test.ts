@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { withCancellation } from '../../src/common/cancellation.ts';
-import { MSSQL } from '../../src/warehouse/dialect.ts';
-import { parseConnectionString } from '../../src/warehouse/drivers/connection-string.ts';
+import { parseConnectionString } from '../../src/warehouse/dialects/mssql/connection-string.ts';
+import { MSSQL } from '../../src/warehouse/dialects/mssql/dialect.ts';
 import { openWarehouse } from '../../src/warehouse/open.ts';
 import { raw, sql } from '../../src/warehouse/sql.ts';
 import { findTable, insertRows, resolveTable } from '../../src/warehouse/tables.ts';

@@ -7,7 +7,7 @@ import type { Source } from '../../src/warehouse/source.ts';
 import { raw } from '../../src/warehouse/sql.ts';
 import { WAREHOUSES } from '../support/warehouses.ts';
 
-type DialectName = Db['dialect']['name'];
+type DialectName = 'mssql' | 'postgres' | 'duckdb';
 const DIALECTS: Record<string, DialectName> = { DuckDB: 'duckdb', PostgreSQL: 'postgres', 'SQL Server': 'mssql' };
 
 class Fixture {

@@ -1,10 +1,10 @@
 import { expect, it } from 'vitest';
 import type { Db } from '../../src/warehouse/db.ts';
+import { parseViewSources } from '../../src/warehouse/dialects/mssql/view-sources.ts';
 import { ensureMovable } from '../../src/warehouse/movable.ts';
 import { moveRows } from '../../src/warehouse/move.ts';
 import { raw, Sql } from '../../src/warehouse/sql.ts';
 import { resolveTable } from '../../src/warehouse/tables.ts';
-import { parseViewSources } from '../../src/warehouse/view-sources.ts';
 import { onEveryWarehouse, refusal } from './fixture.ts';
 
 type Wrap = (db: Db) => Db;

@@ -1,5 +1,6 @@
 import { describe, expect, it } from 'vitest';
-import { MSSQL, POSTGRES } from '../../src/warehouse/dialect.ts';
+import { MSSQL } from '../../src/warehouse/dialects/mssql/dialect.ts';
+import { POSTGRES } from '../../src/warehouse/dialects/postgres/dialect.ts';
 import { keepsDates, timesRead, worksRowByRow } from '../../src/warehouse/query-shape.ts';
 import { overQuery } from '../../src/warehouse/query-text.ts';
 import { Template } from '../../src/warehouse/template.ts';

@@ -5,19 +5,14 @@ import type { Olap } from '../../olap/olap.ts';
 import type { Put } from '../../planning/plan.ts';
 import { EVERYTHING } from '../../planning/ranges.ts';
 import type { Db } from '../../warehouse/db.ts';
+import { DEFAULT_DIALECT } from '../../warehouse/open.ts';
 import { openSource } from '../../warehouse/source.ts';
 import { type Finding, notChecked, passed } from './report.ts';
 
 const PROBE = 'cubekeeper probe';
-const GRANTS = {
-  mssql: 'GRANT SELECT ON SCHEMA::cubekeeper TO [that user]',
-  postgres:
-    'GRANT USAGE ON SCHEMA cubekeeper TO that_user; ALTER DEFAULT PRIVILEGES IN SCHEMA cubekeeper GRANT SELECT ON TABLES TO that_user',
-  duckdb: 'DuckDB has no rights to grant',
-};
 
 export const grantFor = (db: Db | undefined): string =>
-  `To append, the user of the cube's data source must read the cubekeeper schema: ${GRANTS[db?.dialect.name ?? 'mssql']}`;
+  `To append, the user of the cube's data source must read the cubekeeper schema: ${(db?.dialect ?? DEFAULT_DIALECT).doctor.grantHint}`;
 
 /**
  * Only processing makes the server use its data source. So this processes a new partition whose query reads a control

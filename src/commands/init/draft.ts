@@ -2,7 +2,7 @@
 import { count, list } from '../../common/text.ts';
 import type { ServerConfig } from '../../config/settings.ts';
 import { utc } from '../../planning/calendar.ts';
-import { MSSQL } from '../../warehouse/dialect.ts';
+import { quoteInBrackets } from '../../sql/names.ts';
 import type { Proposal } from './proposal.ts';
 
 export const PASSWORD_VARIABLE = 'OLAP_PASSWORD';
@@ -93,7 +93,9 @@ function leftOut({ group, table, obstacle }: Proposal): string[] {
 }
 
 function tableName({ schema, name }: NonNullable<Proposal['table']>): string {
-  return [...(schema ? [schema] : []), name].map((part) => (/^\w+$/.test(part) ? part : MSSQL.quote(part))).join('.');
+  return [...(schema ? [schema] : []), name]
+    .map((part) => (/^\w+$/.test(part) ? part : quoteInBrackets(part)))
+    .join('.');
 }
 
 const comment = (text: string): string => `# ${text.replace(/[\p{Cc}\p{Zl}\p{Zp}]+/gu, ' ')}`;

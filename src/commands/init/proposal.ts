@@ -4,7 +4,7 @@ import { fold, list, sameName } from '../../common/text.ts';
 import type { DateColumn, Group, Model, SourceHints } from '../../olap/olap.ts';
 import type { BoundPartition } from '../../planning/listed.ts';
 import { holdsNothing, isOurs } from '../../planning/ownership.ts';
-import { MSSQL } from '../../warehouse/dialect.ts';
+import { quoteInBrackets } from '../../sql/names.ts';
 import { type Bounds, readBounds } from './bounds.ts';
 import { readSelect, type Select } from './select.ts';
 
@@ -107,6 +107,6 @@ function buildSelect(
   if (!select || sourceHints.calculations.length === 0) return select;
   // Calculations over a named query may read its expressions.
   if (!binding?.table) return undefined;
-  const added = sourceHints.calculations.map(({ name, expression }) => `(${expression}\n) AS ${MSSQL.quote(name)}`);
+  const added = sourceHints.calculations.map(({ name, expression }) => `(${expression}\n) AS ${quoteInBrackets(name)}`);
   return { ...select, template: `SELECT *, ${added.join(', ')} FROM {{table}} WHERE {{filter}}` };
 }

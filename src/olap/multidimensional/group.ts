@@ -1,5 +1,6 @@
 import { child, childElements, readText, type XmlElement } from '../../common/xml.ts';
-import type { Group, Link, Measure, SourceTable } from '../olap.ts';
+import type { SourceTable } from '../../planning/source-table.ts';
+import type { Group, Link, Measure } from '../olap.ts';
 import { identify, type Named } from '../xmla/catalog.ts';
 import { observePartition } from './partition.ts';
 import { readSourceHints } from './source-hints.ts';

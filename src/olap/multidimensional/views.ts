@@ -1,7 +1,8 @@
 import { groupBy, unique } from '../../common/collections.ts';
 import { attribute, child, childElements, descendants, readText, type XmlElement } from '../../common/xml.ts';
 import type { Binding } from '../../planning/listed.ts';
-import type { SourceHints, SourceTable } from '../olap.ts';
+import type { SourceTable } from '../../planning/source-table.ts';
+import type { SourceHints } from '../olap.ts';
 
 interface ViewTable {
   source: Omit<SourceTable, 'columns'>;

@@ -21,6 +21,14 @@ export interface Attribute {
   members: Map<string, string[]>;
   /** Set if its key is one column. */
   kind?: ColumnKind;
+  /** Worked out from `members` when first needed. */
+  literals?: KeyLiterals;
+}
+
+/** The keys of an attribute's members, for use in SQL: runs of integers, and single values. */
+export interface KeyLiterals {
+  ranges: [number, number][];
+  listed: string[];
 }
 
 /** A dimension as it was last processed. */

@@ -113,7 +113,16 @@ function define(
   const xml = { ...definition, children: definition.children.filter((each) => !apart.includes(each.name)) };
   const now = timestamp();
   const children = new Map(manner.expandFull ? undefined : old?.children);
-  const node = { created: now, ...old, ...identity, xml, children, altered: now, owner: job.transaction.owner };
+  const node = {
+    created: now,
+    ...old,
+    ...identity,
+    xml,
+    view: undefined,
+    children,
+    altered: now,
+    owner: job.transaction.owner,
+  };
   const place = own(job, parent, node);
 
   for (const childKind of manner.expandFull ? kinds : []) {

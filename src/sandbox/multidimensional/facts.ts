@@ -8,9 +8,9 @@ import { readType } from './grammar.ts';
 import { KeyErrors } from './key-errors.ts';
 import { combine, listMeasures, type Measure } from './measures.ts';
 import { keyParts, knownKeys } from './members.ts';
-import { findLineage, type Job, lookUp, type Node, type Place, setting } from './objects.ts';
+import { findLineage, type Job, lookUp, type Node, type Place, setting, type View } from './objects.ts';
 import { readSlice } from './slices.ts';
-import { buildQuery, type Item, readItem, readKeyItems, type View, viewBehind } from './views.ts';
+import { buildQuery, type Item, readItem, readKeyItems, viewBehind } from './views.ts';
 
 /** The fact columns that must hold keys of one dimension. */
 interface Link {
@@ -86,7 +86,7 @@ function aggregateQuery(
   from: string,
   column: (name: string) => SourceColumn,
 ): string {
-  const tsql = dialect.name === 'mssql';
+  const tsql = dialect.lexing.flavour === 'tsql';
   const inner = ['1 AS one'];
   const groups: string[] = [];
   const aggregates = [`${dialect.countAll} AS n`];

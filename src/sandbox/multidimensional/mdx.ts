@@ -1,6 +1,6 @@
 import { sameName } from '../../common/text.ts';
 import { element, fields, type XmlElement } from '../../common/xml.ts';
-import { unquote } from '../../warehouse/query-text.ts';
+import { unquote } from '../../sql/tokens.ts';
 import { CODES, serverError, unsupported } from '../xmla/errors.ts';
 import { dataResult } from '../xmla/soap.ts';
 import { combine, computeValue, listMeasures } from './measures.ts';

@@ -3,7 +3,7 @@ import { fold } from '../../common/text.ts';
 import { child, childElements, type XmlElement } from '../../common/xml.ts';
 import type { ColumnKind } from '../../warehouse/db.ts';
 import { keyText, readSource, type SourceColumn, writeKey } from '../source.ts';
-import type { Attribute, Members } from './contents.ts';
+import type { Attribute, KeyLiterals, Members } from './contents.ts';
 import { KeyErrors } from './key-errors.ts';
 import { findDatabase, type Job, type Place, setting } from './objects.ts';
 import { type Item, readKeyItems, tableIn, viewBehind } from './views.ts';
@@ -84,7 +84,11 @@ export function disturbs(old: Members, fresh: Members): boolean {
 export function withAdded(old: Members, fresh: Members): Members {
   const attributes = [...fresh.attributes].map(([id, attribute]): [string, Attribute] => [
     id,
-    { ...attribute, members: new Map([...attribute.members, ...(old.attributes.get(id)?.members ?? [])]) },
+    {
+      ...attribute,
+      literals: undefined,
+      members: new Map([...attribute.members, ...(old.attributes.get(id)?.members ?? [])]),
+    },
   ]);
   return { ...fresh, attributes: new Map(attributes) };
 }
@@ -93,14 +97,7 @@ export function withAdded(old: Members, fresh: Members): Members {
 const MOST_RANGES = 50;
 const MOST_LISTED = 1000;
 
-interface Literals {
-  ranges: [number, number][];
-  listed: string[];
-}
-
-const literals = new WeakMap<Attribute, Literals>();
-
-function buildLiterals({ kind, members }: Attribute): Literals {
+function buildLiterals({ kind, members }: Attribute): KeyLiterals {
   const keys = [...members.keys()];
   if (kind === 'text') return { ranges: [], listed: keys.map((key) => `'${key.replaceAll("'", "''")}'`) };
   const runs: [number, number][] = [];
@@ -127,8 +124,7 @@ export function knownKeys(
   unicode: string,
 ): string | undefined {
   if (kind !== attribute.kind || (kind !== 'integer' && kind !== 'text')) return undefined;
-  if (!literals.has(attribute)) literals.set(attribute, buildLiterals(attribute));
-  const { ranges, listed } = literals.get(attribute)!;
+  const { ranges, listed } = (attribute.literals ??= buildLiterals(attribute));
   const some = listed.slice(0, MOST_LISTED);
   const tests = ranges.map(([from, to]) => `${column} BETWEEN ${from} AND ${to}`);
   if (some.length > 0 && kind === 'integer') tests.push(`${column} IN (${some.join(', ')})`);

@@ -34,7 +34,20 @@ export interface Node {
   updates?: number;
   /** Whether a cube answers queries. */
   online?: boolean;
+  /** A data source view's tables, read from `xml` when first needed. */
+  view?: View;
 }
+
+export interface ViewTable {
+  /** In T-SQL, as the model's own queries are. */
+  query: string;
+  /** Each column's name in that query, by ID. */
+  columns: Map<string, string>;
+  calculations: string[];
+}
+
+/** The tables of a data source view, by ID. */
+export type View = Map<string, ViewTable>;
 
 /** An object that the transaction may change, and the way to it. */
 export interface Place {

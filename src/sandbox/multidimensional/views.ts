@@ -1,20 +1,9 @@
 import { fold } from '../../common/text.ts';
 import { attribute, child, childElements, readText, type XmlElement } from '../../common/xml.ts';
-import { MSSQL } from '../../warehouse/dialect.ts';
+import { quoteInBrackets } from '../../sql/names.ts';
 import { metadataError } from '../xmla/errors.ts';
 import { readType } from './grammar.ts';
-import { lookUp, type Node, setting, under } from './objects.ts';
-
-interface Table {
-  /** In T-SQL, as the model's own queries are. */
-  query: string;
-  /** Each column's name in that query, by ID. */
-  columns: Map<string, string>;
-  calculations: string[];
-}
-
-/** The tables of a data source view, by ID. */
-export type View = Map<string, Table>;
+import { lookUp, type Node, setting, under, type View, type ViewTable } from './objects.ts';
 
 /** A column that a key or a measure is bound to. */
 export interface Item {
@@ -25,7 +14,6 @@ export interface Item {
   blank: string;
 }
 
-const views = new WeakMap<XmlElement, View>();
 const BLANKS: Record<string, string> = { WChar: '', Date: '1899-12-30T00:00:00', Boolean: 'false' };
 
 /** A view is an XML schema, so it spells a space `_x0020_`. */
@@ -34,18 +22,18 @@ const decode = (id = ''): string =>
 const foldId = (id: string | undefined): string => fold(decode(id));
 
 function selectFrom(schema: string | undefined, table: string, calculations: string[]): string {
-  const name = (schema ? [schema, table] : [table]).map(MSSQL.quote).join('.');
+  const name = (schema ? [schema, table] : [table]).map(quoteInBrackets).join('.');
   return `SELECT ${['*', ...calculations].join(', ')} FROM ${name}`;
 }
 
-function findViewTable(table: XmlElement): Table {
+function findViewTable(table: XmlElement): ViewTable {
   const columns = new Map<string, string>();
   const calculations: string[] = [];
   for (const column of childElements(table, 'complexType', 'sequence')) {
     const name = attribute(column, 'DbColumnName') ?? decode(column.attributes.name);
     const expression = attribute(column, 'ComputedColumnExpression');
     columns.set(foldId(column.attributes.name), name);
-    if (expression) calculations.push(`(${expression}\n) AS ${MSSQL.quote(name)}`);
+    if (expression) calculations.push(`(${expression}\n) AS ${quoteInBrackets(name)}`);
   }
   const name = attribute(table, 'DbTableName') ?? decode(table.attributes.name);
   const query = attribute(table, 'QueryDefinition') || selectFrom(attribute(table, 'DbSchemaName'), name, calculations);
@@ -54,15 +42,15 @@ function findViewTable(table: XmlElement): Table {
 
 /** The view that a cube or a dimension is built on. */
 export function viewBehind(database: Node, object: Node, id = setting(object.xml, 'Source', 'DataSourceViewID')): View {
-  const { xml } = lookUp(database, 'DataSourceView', id ?? under(database, 'DataSourceView')[0]?.id);
-  if (!views.has(xml)) {
-    const tables = childElements(xml, 'Schema', 'schema', 'element', 'complexType', 'choice');
-    views.set(xml, new Map(tables.map((table) => [foldId(table.attributes.name), findViewTable(table)])));
+  const node = lookUp(database, 'DataSourceView', id ?? under(database, 'DataSourceView')[0]?.id);
+  if (!node.view) {
+    const tables = childElements(node.xml, 'Schema', 'schema', 'element', 'complexType', 'choice');
+    node.view = new Map(tables.map((table) => [foldId(table.attributes.name), findViewTable(table)]));
   }
-  return views.get(xml)!;
+  return node.view;
 }
 
-export function tableIn(view: View, id: string | undefined): Table {
+export function tableIn(view: View, id: string | undefined): ViewTable {
   const table = view.get(foldId(id));
   if (!table) throw metadataError(`The data source view has no table '${id ?? ''}'.`);
   return table;

@@ -110,7 +110,8 @@ function asTable(value: Value | undefined): Relation {
 
 function condition(dialect: Dialect, origin: Relation['origin'], term: Term): string {
   if (term.kind === 'number') return term.text;
-  if (term.kind === 'text') return `${dialect.name === 'mssql' ? 'N' : ''}'${term.text.replaceAll("'", "''")}'`;
+  if (term.kind === 'text')
+    return `${dialect.lexing.flavour === 'tsql' ? 'N' : ''}'${term.text.replaceAll("'", "''")}'`;
   if (term.kind === 'field') {
     const column = origin(term.text);
     if (column === undefined) throw mashupError(`The field '${term.text}' of the record wasn't found.`);

@@ -108,7 +108,7 @@ async function read({ warehouse, database, signal }: Job, table: Table, source: 
       const found = column(each.from);
       if (!each.numeric || !NUMERIC_KINDS.includes(found.kind)) return [];
       // SQL Server adds integers in 32 bits.
-      return `SUM(${dialect.name === 'mssql' ? `CAST(${found.sql} AS float)` : found.sql}) AS s${i}`;
+      return `SUM(${dialect.lexing.flavour === 'tsql' ? `CAST(${found.sql} AS float)` : found.sql}) AS s${i}`;
     });
     return `SELECT ${[`${dialect.countAll} AS n`, ...sums].join(', ')} FROM ${from}`;
   });

@@ -10,9 +10,6 @@ import type { PartitionKey } from './partition-key.ts';
 
 type Spelling = 'yyyymm' | 'yyyymmdd' | 'date' | 'datetime' | 'datetimeoffset';
 
-/** The last year that a type can hold stands for "never", as 9999-12-31 does, so its dates are placeholders too. */
-const LAST_YEARS: Record<string, number> = { smalldatetime: 2079, timestamp_ns: 2262 };
-
 /** A cell's value is a number, yyyymmddQQ, where QQ counts the day's quarter-hours. It is null for undated rows. */
 export function dateKey(
   dialect: Dialect,
@@ -21,16 +18,17 @@ export function dateKey(
   timeZone: string,
   owner: string,
 ): PartitionKey {
-  const spelling = chooseSpelling(column, partitions, owner);
+  const spelling = chooseSpelling(dialect, column, partitions, owner);
   const timed = spelling.startsWith('datetime');
   const zone = spelling === 'datetimeoffset' ? 'UTC' : (partitions.columnZone ?? timeZone);
-  const last = Date.UTC(LAST_YEARS[column.type] ?? 9999, 0, 1);
+  // Dates in the last year that the type can hold, such as 9999-12-31, stand for "never" and count as undated.
+  const last = Date.UTC(dialect.dates.lastYears[column.type] ?? 9999, 0, 1);
   const literal = (tick: number): string => writeLiteral(dialect, spelling, Math.min(Math.max(tick, FIRST_DATE), last));
 
   const number = (value: string, fineFrom: number): string => {
     if (spelling === 'yyyymm') return `CAST(${value} AS bigint) * 10000 + 100`;
     if (spelling === 'yyyymmdd') return `CAST(${value} AS bigint) * 100`;
-    const part = (name: string): string => writeDatePart(dialect, column, name, value);
+    const part = (name: string): string => dialect.dates.part(column, name, value);
     const day = `CAST(${part('year')} * 10000 + ${part('month')} * 100 + ${part('day')} AS bigint) * 100`;
     if (!timed || fineFrom >= last) return day;
     const quarter = `CAST(${part('hour')} * 4 + FLOOR(${part('minute')} / 15) AS int)`;
@@ -63,10 +61,11 @@ export function dateKey(
   };
 }
 
-function chooseSpelling({ name, kind, type }: Column, partitions: RollingPartitions, owner: string): Spelling {
+function chooseSpelling(dialect: Dialect, column: Column, partitions: RollingPartitions, owner: string): Spelling {
+  const { name, kind, type } = column;
   const refuse = (cause: string): Error => badInput(`Column "${name}" of ${owner} is of type ${type}, ${cause}`);
   const dated = kind === 'date' || kind === 'datetime' || kind === 'datetimeoffset';
-  if (!dated && (kind !== 'integer' || /tiny|small|int2/.test(type))) {
+  if (!dated && !dialect.columnTypes.holdsDateKey(column)) {
     throw refuse('which cannot be partitioned by. Choose a date, a datetime, or an integer key such as 20260131.');
   }
   if (dated && partitions.key) throw refuse('but key is for integer columns. Remove key.');
@@ -81,31 +80,20 @@ function chooseSpelling({ name, kind, type }: Column, partitions: RollingPartiti
 }
 
 /** The column's lowest value at or after a tick, in a form that no language or date format reads otherwise. */
-function writeLiteral(dialect: Dialect, spelling: Spelling, tick: number): string {
-  const tsql = dialect.name === 'mssql';
+function writeLiteral({ dates }: Dialect, spelling: Spelling, tick: number): string {
   if (spelling === 'datetime' || spelling === 'datetimeoffset') {
     const text = new Date(tick).toISOString().replace(/(\.000)?Z/, '');
-    if (spelling === 'datetime') return `${tsql ? '' : 'TIMESTAMP '}'${text}'`;
-    return `${tsql ? '' : 'TIMESTAMPTZ '}'${text}+00:00'`;
+    return spelling === 'datetime' ? dates.datetimeLiteral(text) : dates.datetimeOffsetLiteral(`${text}+00:00`);
   }
   const before = utc(tick - 1);
   if (spelling === 'yyyymm') return digits(before.startOf('month').plus({ months: 1 }).toMillis()).slice(0, 6);
   const day = floorTo(tick - 1, DAY) + DAY;
   if (spelling === 'yyyymmdd') return digits(day);
-  return tsql ? `'${digits(day)}'` : `DATE '${isoDate(day)}'`;
+  return dates.dateLiteral(isoDate(day));
 }
 
 const isoDate = (tick: number): string => new Date(tick).toISOString().slice(0, 10);
 const digits = (tick: number): string => isoDate(tick).replaceAll('-', '');
-
-/** In UTC for a column with an offset. The other drivers put their sessions in UTC. */
-function writeDatePart(dialect: Dialect, { kind, type }: Column, part: string, value: string): string {
-  // DuckDB would round the last nanoseconds of a day into the next.
-  if (type === 'timestamp_ns') return `date_part('${part}', CAST(left(CAST(${value} AS text), 19) AS timestamp))`;
-  if (dialect.name !== 'mssql') return `date_part('${part}', ${value})`;
-  const clock = kind === 'datetimeoffset' ? `CAST(SWITCHOFFSET(${value}, '+00:00') AS datetime2)` : value;
-  return `DATEPART(${part}, ${clock})`;
-}
 
 /** A key that is no date, such as 20260231, belongs to the last day that sorts before it, whose filter takes it. */
 function parseDayKey(key: number): number {

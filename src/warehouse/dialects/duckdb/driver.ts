@@ -1,13 +1,13 @@
 import { resolve } from 'node:path';
 import { DuckDBInstance, type DuckDBValue, ResultReturnType, timestampValue } from '@duckdb/node-api';
 import pLimit from 'p-limit';
-import { interruptible } from '../../common/cancellation.ts';
-import { badInput, Failure } from '../../common/failure.ts';
+import { interruptible } from '../../../common/cancellation.ts';
+import { badInput, Failure } from '../../../common/failure.ts';
+import type { Warehouse } from '../../db.ts';
+import type { Value } from '../../sql.ts';
 import { classifyColumn } from '../column-types.ts';
-import type { Warehouse } from '../db.ts';
-import { DUCKDB } from '../dialect.ts';
-import type { Sql, Value } from '../sql.ts';
-import { dbOver, type Result, transactionOn } from './driver.ts';
+import { dbOver, type Execute, transactionOn, warehouseOver } from '../driver.ts';
+import { DUCKDB } from './dialect.ts';
 
 const MEMORY = ':memory:';
 /** DuckDB would name the catalog after the file, and then could not tell it from a schema of that name. */
@@ -22,7 +22,7 @@ class Database {
 
   constructor(private readonly path: string) {}
 
-  async connected<T>(work: (execute: (statement: Sql) => Promise<Result>) => Promise<T>): Promise<T> {
+  async connected<T>(work: (execute: Execute) => Promise<T>): Promise<T> {
     const connection = await (await (this.instance ??= this.open())).connect();
     try {
       await connection.run(`USE ${CATALOG}`);
@@ -75,7 +75,8 @@ class Database {
   }
 }
 
-export function openDuckDb(file: string): Warehouse {
+export function openDriver(address: string): Warehouse {
+  const file = address.slice('duckdb:'.length);
   if (!file) throw badInput('The warehouse "duckdb:" names no file. Write duckdb:FILE, or duckdb::memory:.');
   const path = file === MEMORY ? file : resolve(file);
   const database = files.get(path) ?? new Database(path);
@@ -85,13 +86,13 @@ export function openDuckDb(file: string): Warehouse {
   const connected: Database['connected'] = (work) =>
     closed ? Promise.reject(new Error('The warehouse is closed.')) : database.connected(work);
 
-  return {
-    ...dbOver(DUCKDB, (statement) => connected((execute) => execute(statement))),
+  return warehouseOver(DUCKDB, {
+    execute: (statement) => connected((execute) => execute(statement)),
     // DuckDB has no locks to wait on: overlapping writers would fail.
     transaction: (work) =>
       database.oneAtATime(() => connected((execute) => transactionOn(dbOver(DUCKDB, execute), 'BEGIN', work))),
     close: () => (closed ??= database.release()),
-  };
+  });
 }
 
 function bind(value: Value): DuckDBValue {

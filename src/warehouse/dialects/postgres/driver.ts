@@ -1,14 +1,14 @@
 import pg from 'pg';
-import { interruptible } from '../../common/cancellation.ts';
-import { badInput } from '../../common/failure.ts';
-import { keepSecret } from '../../common/secrets.ts';
+import { interruptible } from '../../../common/cancellation.ts';
+import { badInput } from '../../../common/failure.ts';
+import { keepSecret } from '../../../common/secrets.ts';
+import type { Warehouse } from '../../db.ts';
 import { classifyColumn } from '../column-types.ts';
-import type { Warehouse } from '../db.ts';
-import { POSTGRES } from '../dialect.ts';
-import type { Sql } from '../sql.ts';
-import { dbOver, POOL_SIZE, type Result, transactionOn } from './driver.ts';
+import { dbOver, type Execute, POOL_SIZE, transactionOn, warehouseOver } from '../driver.ts';
+import { POSTGRES } from './dialect.ts';
 
-type Execute = (statement: Sql) => Promise<Result>;
+/** `backendPid` is the server's process for the connection. It is set once the session has been set up. */
+type Connection = pg.PoolClient & { backendPid?: number };
 
 const { builtins } = pg.types;
 const TYPE_NAMES = new Map<number, string>(Object.entries(builtins).map(([name, id]) => [id, name]));
@@ -17,7 +17,7 @@ const SESSION = `SET TimeZone = 'UTC'; SET DateStyle = ISO; SET extra_float_digi
   SET idle_in_transaction_session_timeout = '60s'; SELECT pg_backend_pid() AS pid`;
 const ignore = (): void => undefined;
 
-export function openPostgres(url: string): Warehouse {
+export function openDriver(url: string): Warehouse {
   const config = {
     connectionString: url,
     fallback_application_name: 'cubekeeper',
@@ -29,7 +29,6 @@ export function openPostgres(url: string): Warehouse {
   // A broken connection fails its next statement. Without listeners it would end the process.
   const pool = new pg.Pool({ ...config, max: POOL_SIZE }).on('error', ignore);
   pool.on('connect', (client) => client.on('error', ignore));
-  const backends = new WeakMap<pg.PoolClient, number>();
 
   /** On a connection of its own, because the pool may be full. */
   async function cancel(pid: number | undefined): Promise<void> {
@@ -43,15 +42,15 @@ export function openPostgres(url: string): Warehouse {
   }
 
   async function connected<T>(work: (execute: Execute) => Promise<T>): Promise<T> {
-    const client = await pool.connect();
+    const client: Connection = await pool.connect();
     // A late cancel would hit the next borrower, so a cancelled connection is not reused.
     let cancelled = false;
     const stop = (): void => {
       cancelled = true;
-      cancel(backends.get(client)).catch(ignore);
+      cancel(client.backendPid).catch(ignore);
     };
     try {
-      if (!backends.has(client)) backends.set(client, last(await client.query(SESSION)).rows[0].pid);
+      client.backendPid ??= last(await client.query(SESSION)).rows[0].pid;
       return await work(async (statement) => {
         const { text, values } = statement.render((position) => `$${position}`);
         const bound = values.map((value) => (value instanceof Date ? value.toISOString() : value));
@@ -67,13 +66,13 @@ export function openPostgres(url: string): Warehouse {
     }
   }
 
-  return {
-    ...dbOver(POSTGRES, (statement) => connected((execute) => execute(statement))),
+  return warehouseOver(POSTGRES, {
+    execute: (statement) => connected((execute) => execute(statement)),
     // A statement that follows a lock has to see what the lock's last holder wrote, whatever the server's default.
     transaction: (work) =>
       connected((execute) => transactionOn(dbOver(POSTGRES, execute), 'BEGIN ISOLATION LEVEL READ COMMITTED', work)),
     close: async () => (pool.ending ? undefined : pool.end()),
-  };
+  });
 }
 
 const last = (results: pg.QueryResult | pg.QueryResult[]): pg.QueryResult => [results].flat().at(-1)!;
@@ -87,7 +86,7 @@ function readPassword(config: pg.ClientConfig): string | undefined {
   }
 }
 
-/** By default the driver reads them in the worker's own zone. */
+/** Reads dates and zoneless timestamps as UTC. By default the driver reads them in the worker's own zone. */
 function zonelessAsUtc(): pg.CustomTypesConfig {
   const types = new pg.TypeOverrides();
   const withOffset = pg.types.getTypeParser(builtins.TIMESTAMPTZ);

@@ -1,6 +1,5 @@
 // Reads a T-SQL view's text, because SQL Server's list of dependencies needs rights on the whole database.
-import { MSSQL } from './dialect.ts';
-import { isSymbol, isWord, type Token, tokenize, unquote } from './query-text.ts';
+import { isName, isSymbol, isWord, readTokens, type Token, unquote } from '../../../sql/tokens.ts';
 
 export interface ObjectName {
   name: string;
@@ -9,14 +8,12 @@ export interface ObjectName {
   server?: string;
 }
 
-const isName = (token: Token | undefined): boolean => token?.kind === 'word' || token?.kind === 'name';
-
 /**
  * What a delete from the view would reach: the names after its outermost FROMs.
  * Subqueries only filter, and SQL Server deletes through no join.
  */
 export function parseViewSources(definition: string): ObjectName[] {
-  const tokens = tokenize(MSSQL, definition);
+  const tokens = readTokens('tsql', definition);
   const sources = tokens.flatMap((token, at) => {
     if (!isWord(token, 'from') || isWord(tokens[at - 1], 'distinct') || !isName(tokens[at + 1])) return [];
     const [name, schema, database, server] = readParts(definition, tokens.slice(at + 1)).reverse();

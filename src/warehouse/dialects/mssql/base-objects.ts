@@ -1,8 +1,9 @@
 // On SQL Server, staging and history may be views. Keys, triggers and masks then belong to the tables under them.
-import type { Db } from './db.ts';
-import { MSSQL, stringLiteral } from './dialect.ts';
-import { raw } from './sql.ts';
-import { type Table, tableLabel } from './tables.ts';
+import { quoteInBrackets } from '../../../sql/names.ts';
+import type { Db } from '../../db.ts';
+import { stringLiteral } from '../../dialect.ts';
+import { raw } from '../../sql.ts';
+import { type Table, tableLabel } from '../../tables.ts';
 import { parseViewSources } from './view-sources.ts';
 
 /** A table, view or synonym. */
@@ -30,11 +31,13 @@ interface ObjectRow {
 const MOST_NESTING = 32;
 
 export const quoteAsText = (text: string): string => `N${stringLiteral(text)}`;
-const quoteParts = (...parts: string[]): string => parts.map(MSSQL.quote).join('.');
+const quoteParts = (...parts: string[]): string => parts.map(quoteInBrackets).join('.');
 
 /** Runs a catalog query in the database that holds an object. */
 export function queryBeside<Row>(db: Db, { database }: Pick<BaseObject, 'database'>, query: string): Promise<Row[]> {
-  return db.query<Row>(raw(database ? `EXEC ${MSSQL.quote(database)}.sys.sp_executesql ${quoteAsText(query)}` : query));
+  return db.query<Row>(
+    raw(database ? `EXEC ${quoteInBrackets(database)}.sys.sp_executesql ${quoteAsText(query)}` : query),
+  );
 }
 
 /** A table alone, or a view and all that lies under it. */

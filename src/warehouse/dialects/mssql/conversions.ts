@@ -1,8 +1,8 @@
-import { classify } from '../../common/classify.ts';
-import type { Db } from '../db.ts';
-import { raw } from '../sql.ts';
-import type { Carried } from '../staging.ts';
-import type { TableColumn } from '../tables.ts';
+import { classify } from '../../../common/classify.ts';
+import type { Db } from '../../db.ts';
+import { raw } from '../../sql.ts';
+import type { Carried } from '../../staging.ts';
+import type { TableColumn } from '../../tables.ts';
 
 const TEXT = 'CAST(v AS nvarchar(max))';
 /** These types cannot be compared or cast to most others, and hold what their successors hold. */

@@ -1,6 +1,6 @@
 import type mssql from 'mssql';
-import { badInput, type Failure } from '../../common/failure.ts';
-import { keepSecret } from '../../common/secrets.ts';
+import { badInput, type Failure } from '../../../common/failure.ts';
+import { keepSecret } from '../../../common/secrets.ts';
 import { type Option, type OptionName, OPTIONS } from './connection-options.ts';
 
 type Values = Partial<Record<OptionName, string>>;

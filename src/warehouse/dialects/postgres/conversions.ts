@@ -1,7 +1,7 @@
-import type { Db } from '../db.ts';
-import { stringLiteral } from '../dialect.ts';
-import { raw } from '../sql.ts';
-import type { Carried } from '../staging.ts';
+import type { Db } from '../../db.ts';
+import { stringLiteral } from '../../dialect.ts';
+import { raw } from '../../sql.ts';
+import type { Carried } from '../../staging.ts';
 
 /** The condition that history would not keep the value `v`. It fails where a cast does. */
 function buildChangeTest({ staged, stored }: Carried, v: string): string {

@@ -1,7 +1,7 @@
-import type { Db } from '../db.ts';
-import { raw } from '../sql.ts';
-import type { Carried } from '../staging.ts';
-import type { TableColumn } from '../tables.ts';
+import type { Db } from '../../db.ts';
+import { raw } from '../../sql.ts';
+import type { Carried } from '../../staging.ts';
+import type { TableColumn } from '../../tables.ts';
 
 /** A number's digits without its sign, point, exponent and outer zeros. Any rounding changes them. */
 const extractDigits = (text: string): string => `trim(regexp_replace(${text}, '[eE][-+]?[0-9]+|[^0-9]', '', 'g'), '0')`;

@@ -1,15 +1,15 @@
 import mssql from 'mssql';
 import pLimit from 'p-limit';
-import { interruptible } from '../../common/cancellation.ts';
-import { Failure } from '../../common/failure.ts';
+import { interruptible } from '../../../common/cancellation.ts';
+import { Failure } from '../../../common/failure.ts';
+import type { Warehouse } from '../../db.ts';
+import type { Sql, Value } from '../../sql.ts';
 import { classifyColumn } from '../column-types.ts';
-import type { Warehouse } from '../db.ts';
-import { LOCK_REFUSED, MSSQL } from '../dialect.ts';
-import type { Sql, Value } from '../sql.ts';
+import { dbOver, POOL_SIZE, type Result, settle, warehouseOver } from '../driver.ts';
 import { parseConnectionString } from './connection-string.ts';
-import { dbOver, POOL_SIZE, type Result, settle } from './driver.ts';
+import { MSSQL } from './dialect.ts';
 
-export function openSqlServer(connectionString: string): Warehouse {
+export function openDriver(connectionString: string): Warehouse {
   const config = parseConnectionString(connectionString);
   const pool = new mssql.ConnectionPool({
     ...config,
@@ -27,8 +27,8 @@ export function openSqlServer(connectionString: string): Warehouse {
     return pool;
   };
 
-  return {
-    ...dbOver(MSSQL, async (statement) => execute((await connected()).request(), statement)),
+  return warehouseOver(MSSQL, {
+    execute: async (statement) => execute((await connected()).request(), statement),
     async transaction(work) {
       const transaction = (await connected()).transaction();
       await transaction.begin(mssql.ISOLATION_LEVEL.READ_COMMITTED);
@@ -45,10 +45,10 @@ export function openSqlServer(connectionString: string): Warehouse {
       await connecting?.catch(() => undefined);
       await pool.close();
     },
-  };
+  });
 }
 
-/** The driver reports this as a network error, which would be retried without end. */
+/** The driver reports an untrusted certificate as a network error, which would be retried without end. */
 function explainCertificate(error: Error): never {
   if (!/self.signed certificate|unable to (verify the first|get local issuer) certificate/i.test(error.message))
     throw error;
@@ -64,10 +64,7 @@ async function execute(request: mssql.Request, statement: Sql): Promise<Result> 
   values.forEach((value, i) => request.input(`p${i + 1}`, chooseType(value), value));
   // query() runs inside sp_executesql, whose temporary tables end with it.
   const send = (): Promise<mssql.IResult<unknown>> => (values.length > 0 ? request.query(text) : request.batch(text));
-  const { recordsets, rowsAffected } = await interruptible(send, () => request.cancel()).catch((error: unknown) => {
-    const refused = error instanceof mssql.RequestError && error.number === LOCK_REFUSED;
-    throw refused ? new Failure('Busy', error.message) : error;
-  });
+  const { recordsets, rowsAffected } = await interruptible(send, () => request.cancel());
   const rows = (recordsets as mssql.IRecordSet<unknown>[]).at(-1);
   return {
     rows: rows ?? [],
