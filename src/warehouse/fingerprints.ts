@@ -19,11 +19,11 @@ export interface HashedSource {
 
 export interface SourcesFingerprint {
   digest: string;
-  /** Of each source. */
+  /** The row count of each source. */
   rows: number[];
 }
 
-/** Changes when what a dimension reads does. Unset where that cannot be told. */
+/** A digest of the rows that a dimension reads. Unset if the warehouse cannot run one of its sources. */
 export async function fingerprintSources(db: Db, sources: SourceTable[]): Promise<SourcesFingerprint | undefined> {
   const parts: Fingerprint[] = [];
   for (const { query, hash } of (await hashedSources(db, sources)) ?? []) {
@@ -54,7 +54,7 @@ async function sumHashes(db: Db, query: string, hash: string): Promise<Fingerpri
   return fingerprintFrom((await db.query<HashTotals>(raw(statement)))[0]!);
 }
 
-/** Unset unless the warehouse has every table and column. */
+/** Each source's query and row hash. Unset unless the warehouse has every table and column. */
 export async function hashedSources(db: Db, sources: SourceTable[]): Promise<HashedSource[] | undefined> {
   const found: HashedSource[] = [];
   for (const source of sources) {
@@ -77,7 +77,7 @@ export async function findQuery(db: Db, { table, query }: Omit<SourceTable, 'col
   return found && `SELECT * FROM ${found.sql}`;
 }
 
-/** A data source view quotes names in brackets. */
+/** Turns the bracketed names of a data source view's query into the dialect's own quoting. */
 export function requoted(dialect: Dialect, query: string): string {
   return readTokens('tsql', query)
     .filter((token) => token.kind === 'name')

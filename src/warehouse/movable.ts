@@ -1,4 +1,4 @@
-// The checks that keep a move from destroying anything, as far as they need no rows.
+// Checks, from the tables' definitions alone, that moving rows from staging to history would destroy nothing.
 import { isDeepStrictEqual } from 'node:util';
 import { badInput, Failure } from '../common/failure.ts';
 import type { Db } from './db.ts';
@@ -23,7 +23,7 @@ async function ensureUnmasked(db: Db, table: Table): Promise<void> {
   );
 }
 
-/** For the end of a move, when its locks keep the tables as they are: its checks must have seen the same columns. */
+/** Refuses a move if a table's columns have changed since they were checked. Call it last, when both are locked. */
 export async function ensureUnaltered(tx: Db, tables: Table[]): Promise<void> {
   for (const table of tables) {
     if (isDeepStrictEqual(await rereadTable(tx, table), table)) continue;

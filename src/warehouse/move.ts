@@ -5,6 +5,7 @@ import { ensureValuesKept } from './conversions.ts';
 import type { Db } from './db.ts';
 import { OWN_SCHEMA } from './dialect.ts';
 import { choosePartitionKey } from './keys/choose.ts';
+import { PERIOD_ALIAS, type PeriodRow } from './keys/partition-key.ts';
 import { ensureMovable, ensureUnaltered } from './movable.ts';
 import { listColumnNames } from './move-statements.ts';
 import { raw } from './sql.ts';
@@ -15,6 +16,7 @@ import { rereadTable, type Table } from './tables.ts';
 export interface Move {
   staging: Table;
   history: Table;
+  /** For a new table in cubekeeper's schema, which gets a copy of the moved rows. */
   copyName: string;
   /** The most rows to take. */
   cap: number;
@@ -22,7 +24,7 @@ export interface Move {
 
 interface Moved {
   rows: number;
-  /** The quoted name of the batch's copy. Unset when there were no rows. */
+  /** The quoted name of the table that holds a copy of the moved rows. Unset when there were no rows. */
   copy?: string;
   /** False if history may hold something else than the copy, as after an insert trigger. */
   faithful: boolean;
@@ -45,7 +47,7 @@ export async function moveRows(tx: Db, move: Move): Promise<Moved> {
   const [staging, history] = [await rereadTable(tx, move.staging), await rereadTable(tx, move.history)];
   const carried = await ensureMovable(tx, staging, history);
   const { rows, partial } = await take(tx, staging, carried, move.cap);
-  // A key or a trigger may have come just before the delete locked staging. None can come now.
+  // Checked again: a foreign key or a trigger may have been added before the delete locked staging.
   await ensureMovable(tx, staging, history);
   await ensureValuesKept(tx, taken, staging, history, carried);
   const stored = rows === 0 ? NOTHING : await store(tx, history, carried, quoteCopy(tx, move.copyName), rows);
@@ -71,7 +73,7 @@ async function store(tx: Db, history: Table, carried: Carried[], copy: string, r
   const { dialect } = tx;
   const statements = dialect.move;
   const id = carried.find((column) => column.stored.identity);
-  // ETL's own numbers are kept. Where it gave none, history numbers the rows.
+  // Identity values from ETL are kept. If it gave none, history generates them.
   const unnumbered =
     id && (await countRows(tx, statements.taken, `${dialect.quote(id.staged.name)} IS NOT NULL`)) === 0;
   const columns = carried.filter((column) => !unnumbered || column !== id);
@@ -80,7 +82,7 @@ async function store(tx: Db, history: Table, carried: Carried[], copy: string, r
     const rewrites = await tx.query(statements.rewritesInserts(history.sql));
     return { rows, copy, faithful: rewrites.length === 0 };
   }
-  // A trigger that sends rows elsewhere hides them from the insert's output, but their dates must still go stale.
+  // A trigger may have sent rows elsewhere. The copy gets the staged rows instead, so that their dates are reloaded.
   await runAll(tx, [
     `DELETE FROM ${copy}`,
     `INSERT INTO ${copy} (${listColumnNames(dialect.quote, columns, 'stored')}) ` +
@@ -103,8 +105,8 @@ export async function dropCopy(db: Db, copyName: string): Promise<void> {
 }
 
 /**
- * The days or buckets of a copy's rows, in the ticks of one group that reads its history table. Wrong settings give
- * everything, and send nothing that could fail: that would abort the transaction, which serves other groups too.
+ * The days or buckets that a copy's rows fall in, by one measure group's partition key. If its settings do not fit the
+ * table, this gives everything, and runs no query that could fail: that would abort a transaction that other groups share.
  */
 export async function rangesTouched(db: Db, copy: string, settings: GroupSettings): Promise<Range[]> {
   const columns = await db.columns(`SELECT * FROM ${copy}`);
@@ -112,7 +114,7 @@ export async function rangesTouched(db: Db, copy: string, settings: GroupSetting
     Promise.resolve().then(() => choosePartitionKey(db.dialect, columns, settings, copy)),
   );
   if (!partitionKey?.column) return [EVERYTHING];
-  const cell = partitionKey.cell(db.dialect.quote(partitionKey.column.name), END);
-  const days = await db.query<{ cell: string | null }>(raw(`SELECT DISTINCT ${cell} AS cell FROM ${copy}`));
-  return new RangeSet(days.map((day) => partitionKey.rangeOf(day.cell))).ranges;
+  const period = partitionKey.period(db.dialect.quote(partitionKey.column.name), END);
+  const days = await db.query<PeriodRow>(raw(`SELECT DISTINCT ${period} AS ${PERIOD_ALIAS} FROM ${copy}`));
+  return new RangeSet(days.map((day) => partitionKey.rangeOf(day[PERIOD_ALIAS]))).ranges;
 }

@@ -8,8 +8,8 @@ import { resolveColumn, type Table, tableLabel } from './tables.ts';
 export type Netting = (from: string, filter: string) => string;
 
 /**
- * Cancels each reversal against one row that it equals, but for the sign. A reversal without an original stays, so
- * sums are always the table's.
+ * Drops each reversal together with one row that differs from it only in sign. A reversal without an original
+ * stays, so the sums always equal the table's.
  */
 export function buildNetting(
   dialect: Dialect,

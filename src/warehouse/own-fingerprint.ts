@@ -11,15 +11,15 @@ import { type Table, tableLabel } from './tables.ts';
 import { Template } from './template.ts';
 
 /**
- * Gives cells their checksums from the user's `fingerprint` query, which runs once for each day or bucket with rows.
- * Every row of a day counts the day's value once, so the checksums add up however finely the day is cut.
+ * Gives periods their checksums from the user's `fingerprint` query, which runs once for each day or bucket with rows.
+ * A period's checksum is its day's value times its rows, so checksums add up the same however the day is divided.
  */
 export async function openOwnFingerprint(
   db: Db,
   partitionKey: PartitionKey,
   table: Table,
   query: string,
-): Promise<(cells: PeriodFingerprint[]) => Promise<PeriodFingerprint[]>> {
+): Promise<(periods: PeriodFingerprint[]) => Promise<PeriodFingerprint[]>> {
   const template = new Template(db.dialect, table, query);
   if (partitionKey.column) ensureFingerprintFiltered(template);
   const valueOf = async (range: Range): Promise<bigint> => {
@@ -31,11 +31,11 @@ export async function openOwnFingerprint(
     partitionKey.calendar && tick !== UNDATED ? partitionKey.calendar.periodAt('day', tick) : point(tick);
   await explained(`The fingerprint query of ${tableLabel(table)}`, valueOf(NO_ROWS));
 
-  return async (cells) => {
+  return async (periods) => {
     const signed: PeriodFingerprint[] = [];
-    for (const day of groupBy(cells, (cell) => dayAt(cell.tick).from).values()) {
+    for (const day of groupBy(periods, (period) => dayAt(period.tick).from).values()) {
       const value = await valueOf(dayAt(day[0]!.tick));
-      signed.push(...day.map((cell) => ({ ...cell, checksum: String(value * BigInt(cell.rows)) })));
+      signed.push(...day.map((period) => ({ ...period, checksum: String(value * BigInt(period.rows)) })));
     }
     return signed;
   };

@@ -13,22 +13,24 @@ import { isFilter, listFromItems, Template } from './template.ts';
 const WHOLE_ROWS = 'SELECT * FROM {{table}} WHERE {{filter}}';
 /** Lets a query be tried without reading a row. */
 export const NO_ROWS: Range = { from: FIRST_DATE, to: FIRST_DATE };
-/** The name under which a traced query selects the axis's column. */
+/** The name under which `PartitionQuery.traced` selects the partition key's column. */
 export const TRACED_BY = 'cubekeeper_by';
 const TRACED_CHANGE = 'cubekeeper_change';
 
 export interface PartitionQuery {
   columns: Column[];
+  /** Whether running it over new rows alone gives exactly what they add to its output. */
   appendable: boolean;
   joins: boolean;
   /** Whether its output for two ranges together is its output for one and then the other. */
   additive: boolean;
-  /** Over the table, or over a batch's copy. */
+  /** The query for these ranges, reading the table or a copy of sealed rows. */
   text(ranges: Range[], copy?: string): string;
-  /** The rows to fingerprint, with `TRACED_BY` and the columns in `hashed`. */
+  /** A query for the rows to fingerprint. It also selects `TRACED_BY`, so that each row can be traced to its period. */
   traced(ranges: Range[], copy?: string): string;
   /** False where the output mixes dates, and `traced` gives the table's rows in its place. */
   tracesOutput: boolean;
+  /** The columns of `traced` that go into a checksum. */
   hashed: Column[];
 }
 
@@ -70,7 +72,7 @@ export async function openPartitionQuery(db: Db, options: Options): Promise<Part
   if (partitionKey.column) tracers.push([TRACED_BY, partitionKey.column]);
   if (change) tracers.push([TRACED_CHANGE, change]);
   const additive = await selects(tracers.length > 0 ? tracers : [[TRACED_BY, table.columns[0]!]]);
-  // Output that mixes dates belongs to no one cell, so the rows that it is made from are fingerprinted.
+  // Output that mixes dates belongs to no single period, so the rows that it is made from are fingerprinted.
   const traceable = additive || tracers.length === 0;
   if (!traceable && own.tokens.filter(isFilter).length > timesRead(own, table)) {
     throw badInput(

@@ -7,7 +7,7 @@ export interface ColumnProfile {
   kind: ColumnKind;
   distinct: number;
   nullShare: number;
-  /** The commonest value's. Null counts as a value, since all nulls hash alike. */
+  /** The share of the commonest value. Null counts as a value, since all nulls hash alike. */
   topShare: number;
   /** The chance that two rows have the same value. */
   collision: number;
@@ -34,10 +34,10 @@ const DAY = '(0[1-9]|[12]\\d|3[01])';
 const ISO = new RegExp(`^${YEAR}-${MONTH}-${DAY}`);
 const KEYS = { yyyymmdd: new RegExp(`^${YEAR}${MONTH}${DAY}$`), yyyymm: new RegExp(`^${YEAR}${MONTH}$`) };
 const PLACEHOLDER_KEY = /^(-\d+|0|1900\d+|9999\d+)$/;
-/** Of the keys that are no placeholders. A run of plain IDs spells dates far less often. */
+/** An integer column holds dates if this share of its values, placeholders aside, are valid dates. */
 const MOSTLY = 0.95;
 
-/** From a uniform sample of a table of `rows` rows, as text. */
+/** `sample` holds the column's values, as text, from a uniform sample of a table of `rows` rows. */
 export function profileColumn(column: Column, sample: (string | null)[], rows: number): ColumnProfile {
   const tally = new Map<string | null, number>();
   for (const value of sample) tally.set(value, (tally.get(value) ?? 0) + 1);

@@ -48,8 +48,8 @@ export function ensureFiltered({ statement, table }: Template): void {
 }
 
 /**
- * Refuses a fingerprint query in which other days could hide the change of one. It loads no rows, so it may also add
- * other tables' values to the day's, as long as each SELECT that has the filter or reads the table is filtered.
+ * Refuses a fingerprint query in which rows of other days could hide a change to one day. It may read other tables
+ * unfiltered, since it loads no rows, but each SELECT that reads the table or has {{filter}} must be limited by it.
  */
 export function ensureFingerprintFiltered({ statement, table }: Template): void {
   const whole = findReach(statement.query, table.name);
@@ -92,14 +92,14 @@ export function worksRowByRow(template: Template, table: Table): boolean {
   return timesRead(template, table) === 1 && isDrivenByTable(body.from!);
 }
 
-/** Whether each row comes from a row of `{{table}}`. An outer join towards it makes up rows for those that it lacks. */
+/** Whether each row comes from a row of `{{table}}`. An outer join can return rows that have none. */
 function isDrivenByTable(from: From): boolean {
   if (from.kind === 'item') return from.source.kind === 'table' && isTable(from.source.parts[0]);
   if (from.rest.some(({ type }) => type === 'right' || type === 'full')) return false;
   return isDrivenByTable(from.first) || from.rest.some((join) => join.type === 'inner' && isDrivenByTable(join.from));
 }
 
-/** As `{{table}}`, or by its name where a table can stand. */
+/** How often the query reads the table, as `{{table}}` or by its name. */
 export function timesRead({ statement, reads }: Template, table: Table): number {
   return Math.max(
     reads.length,

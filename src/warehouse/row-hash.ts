@@ -8,7 +8,7 @@ export interface HashTotals {
   hash_sum: string | null;
 }
 
-/** An integer from a cryptographic hash of some columns of `q`. The servers' cheap checksums miss common edits. */
+/** SQL for a hash of some columns of the table `q`. It is cryptographic, as cheap checksums miss common edits. */
 export function rowHash(dialect: Dialect, columns: Column[]): string {
   return columns.length === 0 ? '0' : dialect.hashing.hashRow(columns);
 }

@@ -20,30 +20,31 @@ import { findColumn, resolveTable, type Table, tableLabel } from './tables.ts';
 export interface Source {
   table: Table;
   staging?: Table;
-  /** `none` for one partition. It changes when the meaning of ticks does. */
+  /** The partition key's ID, or `none` where one partition holds the whole table. */
   keyId: string;
   calendar?: Calendar;
   outputColumns: Column[];
   /** A partition's query. A range that runs to `END` also takes null and placeholder dates. */
   queryFor(range: Range): string;
-  /** Whether `batchQueryFor` gives just what a batch adds to `queryFor`. */
+  /** Whether `sealedQueryFor` returns exactly the rows that sealed rows add to `queryFor`. */
   appendable: boolean;
+  /** A partition's query, reading the copy of some sealed rows in place of the table. */
   sealedQueryFor(copy: string, range: Range): string;
   /**
-   * The cells that have rows, in order, from the table or from a batch's copy. They count the query's output, unless
-   * that mixes dates, as DISTINCT or a window does. Then they count the table's rows.
+   * A fingerprint of each period that has rows, in order, from the table or from a copy of sealed rows. It covers the
+   * query's output, unless that mixes dates, as DISTINCT or a window does. Then it covers the table's rows.
    */
   survey(ranges: Range[], fineFrom: number, copy?: string): Promise<PeriodFingerprint[]>;
   /** Whether the query reads other rows than the table's own, so that its output can change when the table does not. */
   joins: boolean;
-  /** Whether `survey` reads the query's output, so that its cells have totals. */
+  /** Whether `survey` reads the query's output, so that its periods have totals. */
   surveysOutput: boolean;
   /** A survey without checksums. */
   countPeriods(ranges: Range[], fineFrom: number): Promise<PeriodFingerprint[]>;
-  /** The rows that a survey would count, together and in each of these disjoint ranges. */
+  /** The number of rows that a survey would find in these disjoint ranges: in all, or in each. */
   count(ranges: Range[]): Promise<number>;
   countEach(ranges: Range[]): Promise<number[]>;
-  /** The totals of the query's output over partitions with these ranges, together and in each. */
+  /** The totals of the query's output over partitions with these ranges: of all, or of each. */
   total(ranges: Range[]): Promise<Totals>;
   totalEach(ranges: Range[]): Promise<Totals[]>;
   stagedRows(): Promise<number>;
@@ -52,7 +53,7 @@ export interface Source {
 interface SourceOptions {
   /** Queries cancel each reversal against its original. */
   netting?: boolean;
-  /** The columns that totals hold, of those that the query returns as numbers. */
+  /** The columns to sum. Any that the query does not return as a number is left out. */
   summed?: string[];
 }
 
@@ -70,7 +71,7 @@ export async function openSource(db: Db, settings: GroupSettings, options: Sourc
     settings,
     netting: options.netting ? netting : undefined,
   });
-  const sign = settings.fingerprint
+  const applyOwnChecksums = settings.fingerprint
     ? await openOwnFingerprint(db, partitionKey, table, settings.fingerprint)
     : undefined;
   const summed = unique((options.summed ?? []).flatMap((name) => findColumn(query.columns, name) ?? [])).filter(
@@ -80,11 +81,11 @@ export async function openSource(db: Db, settings: GroupSettings, options: Sourc
     surveyPeriods(db, partitionKey, { ranges, fineFrom, hashed: [], summed: columns }, (some) => query.traced(some));
   const surveyEach = async (ranges: Range[], columns?: Column[]): Promise<Fingerprint[]> => {
     const sorted = ranges.toSorted((a, b) => a.from - b.from);
-    const cells = groupBy(
+    const periods = groupBy(
       await count(ranges, firstCutDay(ranges), columns),
       ({ tick }) => sorted[firstEndingAfter(sorted, tick)],
     );
-    return ranges.map((range) => combine(cells.get(range) ?? []));
+    return ranges.map((range) => combine(periods.get(range) ?? []));
   };
 
   return {
@@ -94,17 +95,17 @@ export async function openSource(db: Db, settings: GroupSettings, options: Sourc
     calendar: partitionKey.calendar,
     outputColumns: query.columns,
     queryFor: (range) => query.text([range]),
-    appendable: query.appendable && !sign,
+    appendable: query.appendable && !applyOwnChecksums,
     sealedQueryFor: (copy, range) => query.text([range], copy),
     async survey(ranges, fineFrom, copy) {
       const wanted = {
         ranges,
         fineFrom,
-        hashed: sign ? [] : query.hashed,
+        hashed: applyOwnChecksums ? [] : query.hashed,
         summed: query.tracesOutput ? summed : undefined,
       };
-      const cells = await surveyPeriods(db, partitionKey, wanted, (some) => query.traced(some, copy));
-      return sign ? sign(cells) : cells;
+      const periods = await surveyPeriods(db, partitionKey, wanted, (some) => query.traced(some, copy));
+      return applyOwnChecksums ? applyOwnChecksums(periods) : periods;
     },
     joins: query.joins,
     surveysOutput: query.tracesOutput,

@@ -5,6 +5,7 @@ import { raw } from './sql.ts';
 import { explainLock } from './staging-locks.ts';
 import { findColumn, type Table, type TableColumn, tableLabel } from './tables.ts';
 
+/** A column that a move copies, as staging and history each define it. */
 export interface Carried {
   staged: TableColumn;
   stored: TableColumn;
@@ -18,7 +19,7 @@ export function carriedColumns(staging: Table, history: Table): Carried[] {
   }
   const carried = staging.columns.flatMap((staged) => {
     const stored = findColumn(history.columns, staged.name);
-    // Staging's own row numbers start again when it is truncated, so history gives its own.
+    // History fills its generated columns itself, except an identity column whose values ETL supplies.
     if (stored) return stored.generated && (!stored.identity || staged.generated) ? [] : [{ staged, stored }];
     if (staged.generated) return [];
     const known = history.columns.map((column) => column.name);

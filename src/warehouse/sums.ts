@@ -16,7 +16,7 @@ export type SumsRow = Record<string, string | number | null>;
 
 export const isNumeric = ({ kind }: Column): boolean => kind === 'integer' || kind === 'decimal' || kind === 'float';
 
-/** A column of `q`, exact where the column is, and wide enough not to overflow. */
+/** A column of the table `q`, in a type that SUM cannot overflow. */
 export function summable({ dialect }: Db, column: Column): string {
   return dialect.columnTypes.widenForSum(column, `q.${dialect.quote(column.name)}`);
 }
@@ -43,7 +43,7 @@ export async function totalQuery(db: Db, query: string, columns: Column[]): Prom
   return readTotals((await db.query<SumsRow>(raw(statement)))[0]!, columns);
 }
 
-/** What partitions with these ranges hold together. */
+/** The combined totals of partitions with these ranges. */
 export async function totalRanges(
   db: Db,
   query: Pick<PartitionQuery, 'additive' | 'text'>,

@@ -2,7 +2,7 @@ import { groupBy } from '../common/collections.ts';
 import { combine, type Fingerprint, type PeriodFingerprint } from '../planning/fingerprint.ts';
 import { DAY, END, floorTo, point, type Range, RangeSet, UNDATED } from '../planning/ranges.ts';
 import type { Column, Db } from './db.ts';
-import type { PartitionKey } from './keys/partition-key.ts';
+import { type PartitionKey, PERIOD_ALIAS, type PeriodRow } from './keys/partition-key.ts';
 import { TRACED_BY } from './partition-query.ts';
 import { overQuery } from './query-text.ts';
 import { fingerprintFrom, type HashTotals, rowHash, selectHashTotals } from './row-hash.ts';
@@ -11,13 +11,15 @@ import { MOST_RANGES, readTotals, sumItems, summable, type SumsRow } from './sum
 
 interface Survey {
   ranges: Range[];
+  /** From this tick on, periods are quarter-hours instead of days. */
   fineFrom: number;
+  /** The columns that go into the checksum. */
   hashed: Column[];
   /** Unset where the rows are not the query's output, and so have no totals. */
   summed?: Column[];
 }
 
-/** One grouped query. `rowsOf` gives a traced query, and a cell without rows is left out. */
+/** Fingerprints each period that has rows, in one query. The query from `rowsOf` must select `TRACED_BY`. */
 export async function surveyPeriods(
   db: Db,
   partitionKey: PartitionKey,
@@ -26,35 +28,36 @@ export async function surveyPeriods(
 ): Promise<PeriodFingerprint[]> {
   const wanted = new RangeSet(ranges);
   if (wanted.ranges.length === 0) return [];
-  const cell = partitionKey.cell(`q.${TRACED_BY}`, firstFineTick(partitionKey, wanted.ranges, fineFrom));
+  const period = partitionKey.period(`q.${TRACED_BY}`, firstFineTick(partitionKey, wanted.ranges, fineFrom));
   const values = (summed ?? []).map((column, i) => `${summable(db, column)} AS v${i}`);
-  const inner = [`${cell} AS cell`, `${rowHash(db.dialect, hashed)} AS row_hash`, ...values];
-  const outer = ['cell', selectHashTotals(db.dialect, 'row_hash'), ...sumItems(values.map((_, i) => `v${i}`))];
+  const inner = [`${period} AS ${PERIOD_ALIAS}`, `${rowHash(db.dialect, hashed)} AS row_hash`, ...values];
+  const outer = [PERIOD_ALIAS, selectHashTotals(db.dialect, 'row_hash'), ...sumItems(values.map((_, i) => `v${i}`))];
   const statement = overQuery(
     db.dialect,
-    // No index serves buckets, and each term of their filter would hash every row again.
+    // Hash buckets are read as one range: no index serves them, and each further range would hash every row again.
     rowsOf(bridged(wanted.ranges, partitionKey.calendar ? MOST_RANGES : 1)),
-    (from) => `SELECT ${outer.join(', ')} FROM (SELECT ${inner.join(', ')} FROM ${from}) AS hashed GROUP BY cell`,
+    (from) =>
+      `SELECT ${outer.join(', ')} FROM (SELECT ${inner.join(', ')} FROM ${from}) AS hashed GROUP BY ${PERIOD_ALIAS}`,
   );
-  const rows = await db.query<HashTotals & SumsRow & { cell: string | null }>(raw(statement));
+  const rows = await db.query<HashTotals & SumsRow & PeriodRow>(raw(statement));
   const read = (row: HashTotals & SumsRow): Fingerprint => ({
     ...fingerprintFrom(row),
     ...(summed && { totals: readTotals(row, summed) }),
   });
-  return [...groupBy(rows, (row) => partitionKey.readTick(row.cell))]
+  return [...groupBy(rows, (row) => partitionKey.readTick(row[PERIOD_ALIAS]))]
     .filter(([tick]) => wanted.touches(point(tick)))
     .map(([tick, parts]) => ({ tick, ...combine(parts.map(read)) }))
     .sort((a, b) => a.tick - b.tick);
 }
 
-/** Whole days will do only while every bound falls on the column's midnight. */
+/** Where to start counting by quarter-hour: at `fineFrom`, or earlier if a range cuts one of the column's days. */
 function firstFineTick(partitionKey: PartitionKey, ranges: Range[], fineFrom: number): number {
   if (!partitionKey.calendar?.wallClock) return -END;
   const cut = ranges.flatMap(({ from, to }) => [from, to]).find((tick) => Math.abs(tick) < UNDATED && tick % DAY !== 0);
   return cut === undefined ? fineFrom : Math.min(fineFrom, floorTo(cut, DAY));
 }
 
-/** Closes all but the widest gaps between sorted ranges. */
+/** Joins sorted ranges across their narrowest gaps, until at most `most` are left. */
 function bridged(ranges: Range[], most: number): Range[] {
   const gaps = ranges.slice(1).map((range, i) => ({ from: ranges[i]!.to, to: range.from }));
   const narrow = gaps.sort((a, b) => b.to - b.from - (a.to - a.from)).slice(most - 1);

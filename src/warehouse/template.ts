@@ -21,7 +21,7 @@ interface Filling {
 interface Scope {
   depth: number;
   filtered: boolean;
-  /** What names the columns of its first `{{table}}`. */
+  /** The prefix, such as `f.`, for the columns of its first `{{table}}`. */
   qualifier?: string;
 }
 
@@ -90,7 +90,7 @@ export class Template {
     return this.scopes[at]?.qualifier ?? '';
   }
 
-  /** One for each token. */
+  /** The scope of each token. */
   private findScopes(): (Scope | undefined)[] {
     const open: Scope[] = [];
     return this.tokens.map((token, at) => {
@@ -103,7 +103,7 @@ export class Template {
     });
   }
 
-  /** A joined table may have a column of the same name, as a date dimension has its key. */
+  /** The prefix for the columns of a `{{table}}`. It is needed in a join, where another table may have the same column. */
   private qualify(read: number): string {
     const alone = isWord(this.tokens[read - 1], 'from') && isWord(this.tokens[read + 1], 'where');
     return alone ? '' : `${this.aliases.get(this.tokens[read]!) ?? this.dialect.quote(this.table.name)}.`;

@@ -7,10 +7,11 @@ import { dateKey } from './date.ts';
 import { hashKey } from './hash.ts';
 import type { PartitionKey } from './partition-key.ts';
 
+/** For a table that one partition holds whole. */
 const UNCUT: PartitionKey = {
   id: 'none',
   filter: () => '1=1',
-  cell: () => '0',
+  period: () => '0',
   rangeOf: () => EVERYTHING,
   readTick: () => 0,
 };

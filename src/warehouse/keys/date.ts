@@ -10,7 +10,7 @@ import type { PartitionKey } from './partition-key.ts';
 
 type Spelling = 'yyyymm' | 'yyyymmdd' | 'date' | 'datetime' | 'datetimeoffset';
 
-/** A cell's value is a number, yyyymmddQQ, where QQ counts the day's quarter-hours. It is null for undated rows. */
+/** A date key. Its periods are numbers, yyyymmddQQ, where QQ is the day's quarter-hour, or null for undated rows. */
 export function dateKey(
   dialect: Dialect,
   column: Column,
@@ -39,9 +39,9 @@ export function dateKey(
     if (from <= FIRST_DATE) return '1=1';
     return `(${value} >= ${literal(from)} OR ${value} < ${literal(FIRST_DATE)} OR ${value} IS NULL)`;
   };
-  const readTick = (cell: string | null): number => {
-    if (cell === null) return UNDATED;
-    const tick = parseDayKey(Math.floor(Number(cell) / 100)) + (Number(cell) % 100) * QUARTER_HOUR;
+  const readTick = (period: string | null): number => {
+    if (period === null) return UNDATED;
+    const tick = parseDayKey(Math.floor(Number(period) / 100)) + (Number(period) % 100) * QUARTER_HOUR;
     return spelling === 'yyyymm' ? utc(tick).startOf('month').toMillis() : tick;
   };
 
@@ -50,11 +50,11 @@ export function dateKey(
     column,
     calendar: new Calendar(timeZone, zone),
     filter,
-    cell: (value, fineFrom) =>
+    period: (value, fineFrom) =>
       `CASE WHEN ${filter(value, { from: FIRST_DATE, to: last })} THEN ${number(value, fineFrom)} END`,
     readTick,
-    rangeOf(cell) {
-      const from = readTick(cell);
+    rangeOf(period) {
+      const from = readTick(period);
       if (from === UNDATED) return point(from);
       return { from, to: spelling === 'yyyymm' ? utc(from).plus({ months: 1 }).toMillis() : from + DAY };
     },
@@ -79,7 +79,7 @@ function chooseSpelling(dialect: Dialect, column: Column, partitions: RollingPar
   return dated ? kind : (partitions.key ?? 'yyyymmdd');
 }
 
-/** The column's lowest value at or after a tick, in a form that no language or date format reads otherwise. */
+/** A literal for the lowest value that the column can have at or after a tick. */
 function writeLiteral({ dates }: Dialect, spelling: Spelling, tick: number): string {
   if (spelling === 'datetime' || spelling === 'datetimeoffset') {
     const text = new Date(tick).toISOString().replace(/(\.000)?Z/, '');
@@ -95,7 +95,7 @@ function writeLiteral({ dates }: Dialect, spelling: Spelling, tick: number): str
 const isoDate = (tick: number): string => new Date(tick).toISOString().slice(0, 10);
 const digits = (tick: number): string => isoDate(tick).replaceAll('-', '');
 
-/** A key that is no date, such as 20260231, belongs to the last day that sorts before it, whose filter takes it. */
+/** An invalid date such as 20260231 counts as the last real day before it, since that day's filter selects it. */
 function parseDayKey(key: number): number {
   const [year, month, day] = [Math.floor(key / 10000), Math.floor(key / 100) % 100, key % 100];
   if (month === 0) return Date.UTC(year, 0, 0);

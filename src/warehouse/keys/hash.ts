@@ -7,11 +7,11 @@ import type { PartitionKey } from './partition-key.ts';
 
 type Spelling = 'integer' | 'text' | 'date' | 'guid';
 
-/** A tick, and a cell's value, is a bucket's number from 0. Nulls are in the first bucket. */
+/** A hash key. Its ticks and periods are bucket numbers, from 0. Nulls are in the first bucket. */
 export function hashKey(dialect: Dialect, column: Column, count: number, owner: string): PartitionKey {
   const spelling = chooseSpelling(dialect, column, owner);
-  // ABS comes after the remainder, because the lowest bigint has no positive twin.
-  const cell = (value: string): string =>
+  // ABS comes after the remainder, because ABS of the lowest bigint overflows.
+  const period = (value: string): string =>
     `COALESCE(ABS(${dialect.hashing.hashKey(value, spelling === 'date')} % ${count}), 0)`;
   return {
     id: `hash ${fold(column.name)} ${spelling} ${count}`,
@@ -19,11 +19,11 @@ export function hashKey(dialect: Dialect, column: Column, count: number, owner: 
     filter(value, { from, to }) {
       const [first, last] = [Math.max(from, 0), Math.min(to, count) - 1];
       // Reads nothing, but still has the server check the expression.
-      if (first > last) return `(1=0 AND ${cell(value)} = 0)`;
+      if (first > last) return `(1=0 AND ${period(value)} = 0)`;
       if (first === 0 && last === count - 1) return '1=1';
-      return `(${cell(value)} ${first === last ? `= ${first}` : `BETWEEN ${first} AND ${last}`})`;
+      return `(${period(value)} ${first === last ? `= ${first}` : `BETWEEN ${first} AND ${last}`})`;
     },
-    cell,
+    period,
     readTick: Number,
     rangeOf: (bucket) => point(Number(bucket)),
   };

@@ -4,7 +4,7 @@ import type { MaskedColumn } from '../../move-statements.ts';
 import type { Table } from '../../tables.ts';
 import { listBaseObjects, queryBeside, quoteAsText } from './base-objects.ts';
 
-/** Before SQL Server 2022 the right exists only for a whole database, and asking about a column gives null. */
+/** Before SQL Server 2022 UNMASK exists only for a whole database, and asking about a column gives null. */
 const selectMasks = (object: string): string => `
   SELECT c.name, COALESCE(HAS_PERMS_BY_NAME(${object}, 'OBJECT', 'UNMASK', c.name, 'COLUMN'),
     HAS_PERMS_BY_NAME(QUOTENAME(DB_NAME()), 'DATABASE', 'UNMASK')) AS can_unmask

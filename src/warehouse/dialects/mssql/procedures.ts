@@ -1,7 +1,7 @@
 /** Dynamic, so that Babelfish, which lacks WAITFOR, can still install the control tables. */
 export const NAP_PROCEDURE = `CREATE PROCEDURE cubekeeper.nap AS EXEC(N'WAITFOR DELAY ''00:00:00.500''')`;
 
-/** The ETL contract for SQL Server: files a request, waits for it, and gives its code in every way that a tool may read. */
+/** For ETL: files a request and waits. Its code comes back as a row, an output parameter and the return value. */
 export const PROCESS_PROCEDURE = `
 CREATE PROCEDURE cubekeeper.process
   @database_name nvarchar(4000), @object_type nvarchar(4000), @object_name nvarchar(4000),
