@@ -1,5 +1,6 @@
 import { afterAll, beforeAll, describe, expect } from 'vitest';
 import type { GroupSettings, RollingPartitions } from '../../src/config/settings.ts';
+import type { Range } from '../../src/planning/ranges.ts';
 import type { Db, Warehouse } from '../../src/warehouse/db.ts';
 import { OWN_SCHEMA } from '../../src/warehouse/dialect.ts';
 import { moveRows } from '../../src/warehouse/move.ts';
@@ -91,3 +92,9 @@ export function rolling(table: string, more: Partial<GroupSettings> = {}, layout
 export const tick = (time: string) => Date.parse(time.includes('T') ? `${time}Z` : time);
 export const between = (from: string, to: string) => ({ from: tick(from), to: tick(to) });
 export const refusal = (message: RegExp) => ({ kind: 'BadInput', message: expect.stringMatching(message) });
+
+/** The row count, and the sum of each column that the source was opened to sum. */
+export async function totalOf(source: Source, ranges: Range[]) {
+  const { rows, sums } = await source.total(ranges);
+  return { rows, sums: Object.values(sums).map(([value]) => Number(value)) };
+}

@@ -2,7 +2,7 @@ import { expect, it } from 'vitest';
 import { combine } from '../../src/planning/fingerprint.ts';
 import { DAY, END, EVERYTHING, FIRST_DATE, type Range, UNDATED } from '../../src/planning/ranges.ts';
 import { openSource, type Source } from '../../src/warehouse/source.ts';
-import { between, onEveryWarehouse, refusal, rolling, single, tick } from './fixture.ts';
+import { between, onEveryWarehouse, refusal, rolling, single, tick, totalOf } from './fixture.ts';
 
 onEveryWarehouse('periods', (f) => {
   const offsetType = f.pick('datetimeoffset', 'timestamptz');
@@ -136,11 +136,11 @@ onEveryWarehouse('periods', (f) => {
     const dates = [0, 1, 2, 2001, 2002, 5998, 5999].map((day) =>
       new Date(start + day * DAY).toISOString().slice(0, 10),
     );
-    const source = await openSource(f.db, rolling(await tableOf('date', dates)));
+    const source = await openSource(f.db, rolling(await tableOf('date', dates)), { summed: ['id'] });
     const even = Array.from({ length: 3000 }, (_, i) => ({ from: start + 2 * i * DAY, to: start + (2 * i + 1) * DAY }));
     expect(await counts(source, even)).toEqual([0, 2, 2002, 5998].map((day) => [start + day * DAY, 1]));
-    expect(await source.sums(even, ['id'])).toEqual({ rows: 4, sums: [1 + 3 + 5 + 6] });
-    expect([await source.survey([], END), await source.sums([], ['id'])]).toEqual([[], { rows: 0, sums: [0] }]);
+    expect(await totalOf(source, even)).toEqual({ rows: 4, sums: [1 + 3 + 5 + 6] });
+    expect([await source.survey([], END), await totalOf(source, [])]).toEqual([[], { rows: 0, sums: [] }]);
   });
 
   it('have an axis that changes with the meaning of ticks, and with nothing else', async () => {

@@ -2,7 +2,7 @@ import { beforeAll, expect, it } from 'vitest';
 import { combine } from '../../src/planning/fingerprint.ts';
 import { END, EVERYTHING } from '../../src/planning/ranges.ts';
 import { openSource } from '../../src/warehouse/source.ts';
-import { between, onEveryWarehouse, refusal, rolling, single } from './fixture.ts';
+import { between, onEveryWarehouse, refusal, rolling, single, totalOf } from './fixture.ts';
 
 const COLUMNS = 'id int, sold int, amount decimal(9, 2)';
 const ROWS = ['1, 20260101, 1.5', '2, 20260101, 1.5', '3, 20260102, 1.5', '4, 20260102, -9'];
@@ -16,7 +16,7 @@ onEveryWarehouse('partition queries', (f) => {
     await f.insert('refunds', '5, 20260103, -1');
     await f.insert('dates', '20260101, 2', '20260101, 3');
   });
-  const open = (query: string) => openSource(f.db, rolling('facts', { query }));
+  const open = (query: string) => openSource(f.db, rolling('facts', { query }), { summed: ['Amount'] });
 
   it.each([
     'SELECT id FROM {{table}} WHERE {{filter}} AND (amount > 0 OR id = 1) -- {{table}} or {{filter}}',
@@ -62,8 +62,10 @@ onEveryWarehouse('partition queries', (f) => {
     const [source, plain] = [await open(query), await openSource(f.db, rolling('facts'))];
     expect(source.appendable).toBe(false);
     expect((await openSource(f.db, single('facts', { query }))).appendable).toBe(false);
-    expect(await source.survey(DAYS, END)).toEqual(await plain.survey(DAYS, END));
-    expect(await source.sums(DAYS, ['Amount'])).toEqual(totals);
+    expect(await source.survey(DAYS, END)).toEqual(
+      (await plain.survey(DAYS, END)).map((period) => ({ ...period, totals: undefined })),
+    );
+    expect(await totalOf(source, DAYS)).toEqual(totals);
   });
 
   it.each([
@@ -92,10 +94,9 @@ onEveryWarehouse('partition queries', (f) => {
       row,
       row,
     );
-    const source = await openSource(f.db, single(table));
-    const sums = [3 * 2147483647, 0.75, 0.3, 3, 0];
-    expect(await source.sums([EVERYTHING], ['a', 'b', 'c', 'd', 'e'])).toEqual({ rows: 3, sums });
-    await expect(source.sums([EVERYTHING], ['z'])).rejects.toMatchObject(refusal(/"z" is not in the query/));
+    // A flag is no number, and a column that the query lacks has no sum.
+    const source = await openSource(f.db, single(table), { summed: ['a', 'b', 'c', 'd', 'e', 'z'] });
+    expect(await totalOf(source, [EVERYTHING])).toEqual({ rows: 3, sums: [3 * 2147483647, 0.75, 0.3, 0] });
   });
 
   it('treat awkward names as names', async () => {
@@ -104,9 +105,9 @@ onEveryWarehouse('partition queries', (f) => {
     const [table, staging] = ["Fact's {{table}}.x", 'from; "here"'].map(quote);
     for (const name of [table, staging]) await f.run(`CREATE TABLE ${name} (${quote(by)} date, ${quote(amount)} int)`);
     await f.insert(staging!, "'2026-01-01', 3", "'2026-01-02', 4");
-    const source = await openSource(f.db, rolling(table!, { staging }, { by }));
+    const source = await openSource(f.db, rolling(table!, { staging }, { by }), { summed: [amount] });
     const { copy } = await f.move(source);
-    expect(await source.sums([DAYS[1]!], [amount])).toEqual({ rows: 1, sums: [4] });
+    expect(await totalOf(source, [DAYS[1]!])).toEqual({ rows: 1, sums: [4] });
     expect(await source.survey(DAYS, END, copy)).toEqual(await source.survey(DAYS, END));
   });
 
@@ -127,13 +128,15 @@ onEveryWarehouse('partition queries', (f) => {
     'cancel each reversal against one original, and keep the sums: %s',
     async (query) => {
       const settings = rolling(await signed(), { corrections, query });
-      const [plain, netted] = [await openSource(f.db, settings), await openSource(f.db, settings, { netting: true })];
+      const [plain, netted] = await Promise.all(
+        [false, true].map((netting) => openSource(f.db, settings, { netting, summed: ['amount'] })),
+      );
       expect([plain.appendable, netted.appendable]).toEqual([true, false]);
       expect(await f.numbers(netted.queryFor(DAYS[0]!))).toEqual([2]);
       expect(await f.numbers(netted.queryFor(EVERYTHING))).toEqual([2, 6, 7]);
       expect((await netted.survey(DAYS, END)).map((cell) => cell.rows)).toEqual([1, 2]);
-      expect(await plain.sums(DAYS, ['amount'])).toEqual({ rows: 7, sums: [96] });
-      expect(await netted.sums(DAYS, ['amount'])).toEqual({ rows: 3, sums: [96] });
+      expect(await totalOf(plain, DAYS)).toEqual({ rows: 7, sums: [96] });
+      expect(await totalOf(netted, DAYS)).toEqual({ rows: 3, sums: [96] });
     },
   );
 

@@ -5,9 +5,9 @@ import { justLoaded } from '../../planning/ledger.ts';
 import type { Binding, BoundPartition, ListedContents } from '../../planning/listed.ts';
 import type { LoadRecord } from '../../planning/plan.ts';
 import type { Db } from '../../warehouse/db.ts';
+import { fingerprintQuery } from '../../warehouse/fingerprints.ts';
 import type { GroupSnapshot } from '../group-snapshot.ts';
 import { buildSelect } from '../plan/listed-rows.ts';
-import { fingerprintQuery } from '../plan/listed.ts';
 import { type Finding, MISMATCH, reloads } from './totals.ts';
 
 /** A listed partition's fingerprint was read before its load. If it has moved since, the next Add cannot rest on it. */

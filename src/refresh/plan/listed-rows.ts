@@ -9,8 +9,8 @@ import { FORBIDDEN_IN_NAMES, MAX_NAME_LENGTH } from '../../planning/names.ts';
 import { holdsNothing } from '../../planning/ownership.ts';
 import { PARTITION_PROCESS_TYPES } from '../../planning/plan.ts';
 import { parseProcessType } from '../../planning/process-type.ts';
+import { splitTableName } from '../../sql/names.ts';
 import type { Db } from '../../warehouse/db.ts';
-import { splitTableName } from '../../warehouse/tables.ts';
 
 /** One bad row stops the group, since the others may count on it. */
 export function listedPartitions(listed: ListedRow[], group: Group): ListedPartition[] {

@@ -1,19 +1,14 @@
 // Listed partitions: from the rows that ETL typed to a plan.
-import { ifPossible } from '../../common/classify.ts';
 import { sum } from '../../common/collections.ts';
 import { fold } from '../../common/text.ts';
 import type { Pass } from '../../contracts/passes.ts';
 import { readListed } from '../../ledger/listed.ts';
-import type { Fingerprint } from '../../planning/fingerprint.ts';
 import { type Due, duePartitions, planListed, type Readings, redefines, toBinding } from '../../planning/listed.ts';
 import { describeLoss, HeldBack, isUnusualLoss } from '../../planning/loss.ts';
 import { named } from '../../planning/ownership.ts';
 import type { ChangeSet, StaleRange } from '../../planning/plan.ts';
 import type { Services } from '../../services/services.ts';
-import type { Db } from '../../warehouse/db.ts';
-import { overQuery } from '../../warehouse/query-text.ts';
-import { fingerprintFrom, type HashTotals, rowHash, selectHashTotals } from '../../warehouse/row-hash.ts';
-import { raw } from '../../warehouse/sql.ts';
+import { fingerprintQuery } from '../../warehouse/fingerprints.ts';
 import { totalBinding } from '../check/measures.ts';
 import type { ListedSnapshot } from '../group-snapshot.ts';
 import type { Planned } from '../strategy.ts';
@@ -80,22 +75,4 @@ async function ensureUsualLoss(
   );
   const shrunk = await findShrunk(services, installed.database, group, unknown);
   if (shrunk) throw new HeldBack(shrunk);
-}
-
-export function fingerprintQuery(db: Db, query: string): Promise<Fingerprint | undefined> {
-  const run = async (): Promise<Fingerprint> => {
-    const totals = selectHashTotals(db.dialect, rowHash(db.dialect, await db.columns(query)));
-    const statement = overQuery(db.dialect, query, (from) => `SELECT ${totals} FROM ${from}`);
-    return fingerprintFrom((await db.query<HashTotals>(raw(statement)))[0]!);
-  };
-  return ifPossible(run());
-}
-
-/** Unset where the query does not run in the warehouse: it may be for another data source. */
-export async function countRows(db: Db, query: string): Promise<number | undefined> {
-  const run = async (): Promise<number> => {
-    const counting = overQuery(db.dialect, query, (from) => `SELECT ${db.dialect.countAll} AS n FROM ${from}`);
-    return Number((await db.query<{ n: string }>(raw(counting)))[0]!.n);
-  };
-  return ifPossible(run());
 }
