@@ -1,5 +1,5 @@
 import { Failure, type FailureKind } from '../common/failure.ts';
-import type { Drop, ObservedPartition, Put } from '../planning/plan.ts';
+import type { Drop, Native, ObservedPartition, Put } from '../planning/plan.ts';
 import type { DimensionProcessType } from '../planning/process-type.ts';
 import type { SourceTable } from '../planning/source-table.ts';
 
@@ -41,6 +41,7 @@ export interface Model {
   name: string;
   groups: Group[];
   dimensions: Dimension[];
+  native?: Native;
 }
 
 interface Capabilities {
@@ -66,6 +67,7 @@ export interface Group {
   links: Link[];
   /** Unset where the model does not say. */
   sourceHints?: SourceHints;
+  native?: Native;
 }
 
 /** A partition keeps the link from an intermediate dimension's members to a reference dimension as it was at its load. */

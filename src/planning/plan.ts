@@ -14,6 +14,14 @@ export interface PartitionTag extends Range {
   adopted?: boolean;
 }
 
+/** An object's definition in the server's own terms. Only src/olap looks inside it. */
+export interface Native {
+  kind: string;
+  definition: unknown;
+  /** Leaves it out of all JSON: the ledger, digests, workflow payloads and `--json`. */
+  toJSON(): undefined;
+}
+
 /** A partition as the server shows it. */
 export interface ObservedPartition {
   id: string;
@@ -27,6 +35,7 @@ export interface ObservedPartition {
   tag?: PartitionTag;
   /** Partitions merge only if this is equal. */
   structure: string;
+  native?: Native;
 }
 
 /** What the ledger says was last loaded into a partition. */

@@ -13,7 +13,7 @@ import {
   processCommand,
 } from './commands.ts';
 import { chooseDataSource, cloned, queryBinding, redefined, sameDefinition } from './definition.ts';
-import { dataSourcesOf } from './model.ts';
+import { readDataSources } from './model.ts';
 import { type Definition, definitionOf } from './partition.ts';
 
 /** One measure group's share of a Batch, by the place that each command takes in it. */
@@ -40,7 +40,7 @@ export function groupCommands(model: Model, changes: GroupChanges, schemaOrder =
   const { find, existing, leaving } = resolveChanges(changes);
   const parent = { DatabaseID: model.id, CubeID: group.cubeId, MeasureGroupID: group.id };
   const path = (id: string): PartitionPath => ({ ...parent, PartitionID: id });
-  const sources = dataSourcesOf(model);
+  const sources = readDataSources(model);
   const takenIds = new Set(group.partitions.map((each) => fold(each.id)));
   const commands: GroupCommands = {
     bindings: [],

@@ -1,6 +1,7 @@
 import { badInput } from '../../common/failure.ts';
 import { fold } from '../../common/text.ts';
 import { child, childElements, descendants, readText, type XmlElement } from '../../common/xml.ts';
+import { nativeKind } from '../native.ts';
 import type { Dimension, Group, Model } from '../olap.ts';
 import { levelRefusal } from '../tabular/definition.ts';
 import { identify, type Named } from '../xmla/catalog.ts';
@@ -25,13 +26,9 @@ export interface DataSources {
 }
 
 export const STANDARD_PARTITION_LIMIT = 3;
-const dataSources = new WeakMap<Model, DataSources>();
+const nativeModel = nativeKind<DataSources>('Multidimensional model');
 
-export function dataSourcesOf(model: Model): DataSources {
-  const found = dataSources.get(model);
-  if (!found) throw new Error(`The model of "${model.name}" was not read from the server.`);
-  return found;
-}
+export const readDataSources = nativeModel.read;
 
 export function readDatabase(definition: XmlElement, edition: string): Database {
   const model: Model = { ...identify(definition), groups: [], dimensions: [] };
@@ -45,7 +42,7 @@ export function readDatabase(definition: XmlElement, edition: string): Database 
     views.get(readText(node, 'Source', 'DataSourceViewID') ?? '');
   const all = childElements(definition, 'DataSources').map(identify);
   const ofView = new Map(viewNodes.map((node) => [identify(node).id, readText(node, 'DataSourceID')]));
-  dataSources.set(model, { all, ofView });
+  model.native = nativeModel.wrap({ all, ofView });
 
   const dimensionNodes = childElements(definition, 'Dimensions');
   // With several data sources, a table of the same name in the warehouse may not be the one that is read.

@@ -1,6 +1,7 @@
 import { child, childElements, element, fields, readText, type XmlElement } from '../../common/xml.ts';
 import type { BoundPartition } from '../../planning/listed.ts';
-import type { ObservedPartition, PartitionTag } from '../../planning/plan.ts';
+import type { PartitionTag } from '../../planning/plan.ts';
+import { nativeKind } from '../native.ts';
 import { parseTag, TAG_NAME, tagShape, toAnnotation } from '../tag.ts';
 import { identify, type Named } from '../xmla/catalog.ts';
 import { bindingType, followBinding, type View } from './views.ts';
@@ -12,17 +13,13 @@ export interface Definition {
 }
 
 /** Alter replaces a whole definition and Create clones one, so each is kept as the server gave it. */
-const definitions = new WeakMap<ObservedPartition, Definition>();
+const nativePartition = nativeKind<Definition>('Multidimensional partition');
 
-export function definitionOf(partition: ObservedPartition): Definition {
-  const definition = definitions.get(partition);
-  if (!definition) throw new Error(`Partition "${partition.name}" was not read from the server.`);
-  return definition;
-}
+export const definitionOf = nativePartition.read;
 
 export function observePartition(xml: XmlElement, designs: Named[], view: View | undefined): BoundPartition {
   const source = child(xml, 'Source');
-  const partition: BoundPartition = {
+  return {
     ...identify(xml),
     processed: readText(xml, 'State') === 'Processed',
     stamp: readText(xml, 'LastProcessed') ?? '',
@@ -35,9 +32,8 @@ export function observePartition(xml: XmlElement, designs: Named[], view: View |
       readText(xml, 'AggregationDesignID') ?? '',
       readText(xml, 'StringStoresCompatibilityLevel') ?? '1050',
     ].join('/'),
+    native: nativePartition.wrap({ xml, designs }),
   };
-  definitions.set(partition, { xml, designs });
-  return partition;
 }
 
 const isTag = (annotation: XmlElement): boolean => readText(annotation, 'Name') === TAG_NAME;

@@ -4,7 +4,8 @@ import { digest } from '../../common/digest.ts';
 import { badInput } from '../../common/failure.ts';
 import { sameName, suggest } from '../../common/text.ts';
 import type { BoundPartition } from '../../planning/listed.ts';
-import type { ObservedPartition, Put } from '../../planning/plan.ts';
+import type { Put } from '../../planning/plan.ts';
+import { nativeKind } from '../native.ts';
 import { parseTag, TAG_NAME, tagShape, toAnnotation } from '../tag.ts';
 import type { DatabaseDefinition, PartitionDefinition } from './definition.ts';
 import { bracket } from './m-filter.ts';
@@ -23,13 +24,9 @@ const annotationShape = tagShape.extend({
   standsFor: z.object({ query: z.string(), source: z.string() }).optional(),
 });
 
-const stored = new WeakMap<ObservedPartition, Stored>();
+const nativePartition = nativeKind<Stored>('Tabular partition');
 
-export function storedOf(partition: ObservedPartition): Stored {
-  const found = stored.get(partition);
-  if (!found) throw new Error(`Partition "${partition.name}" was not read from the server.`);
-  return found;
-}
+export const storedOf = nativePartition.read;
 
 /** XML does not keep line ends. */
 const digestSource = ({ type, text, dataSource }: PartitionDefinition['source']): string =>
@@ -48,12 +45,12 @@ export function observePartition(definition: PartitionDefinition, database: Data
     query: reading.query,
     binding: { query: reading.query },
     structure: '',
+    native: nativePartition.wrap({ ...definition, reading, dataSources: database.dataSources }),
   };
   if (annotation) {
     const { slice, standsFor, ...tag } = annotation;
     Object.assign(partition, { tag, slice }, standsFor?.source === digestSource(source) && { query: standsFor.query });
   }
-  stored.set(partition, { ...definition, reading, dataSources: database.dataSources });
   return partition;
 }
 

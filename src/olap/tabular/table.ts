@@ -3,6 +3,7 @@ import { unique } from '../../common/collections.ts';
 import { badInput } from '../../common/failure.ts';
 import { sameName } from '../../common/text.ts';
 import { DATE_KEY } from '../multidimensional/source-hints.ts';
+import { nativeKind } from '../native.ts';
 import type { DateColumn, Group } from '../olap.ts';
 import { findSums } from './dax.ts';
 import type { DatabaseDefinition, TableDefinition } from './definition.ts';
@@ -12,11 +13,11 @@ const MODES: Partial<Record<string, string>> = { directQuery: 'DirectQuery', dua
 
 const LOADING_SOURCES = ['query', 'm', 'policyRange'];
 
-/** Why some tables must not be written to. */
-const refusals = new WeakMap<Group, string>();
+/** `refusal` says why the table's partitions must not be changed, if they must not. */
+const nativeTable = nativeKind<{ refusal: string | undefined }>('Tabular table');
 
 export function ensureManageable(group: Group): void {
-  const why = refusals.get(group);
+  const why = nativeTable.find(group)?.refusal;
   if (why) throw badInput(`Table "${group.name}" cannot be kept, because ${why}. Remove it from the config.`);
 }
 
@@ -43,7 +44,7 @@ export function readTableAsGroup(table: TableDefinition, database: DatabaseDefin
       `the M of partition "${reshaping.name}" ${reshaping.reading.obstacle}, so SQL in its place might give other ` +
         'columns or values (a view in the warehouse can do that work)');
   const scattered = unique(stored.map(({ reading }) => reading.database)).length > 1;
-  const group: Group = {
+  return {
     id: table.name,
     name: table.name,
     cubeId: '',
@@ -79,9 +80,8 @@ export function readTableAsGroup(table: TableDefinition, database: DatabaseDefin
       obstacle:
         refusal ?? (scattered ? 'its partitions read several data sources, and a config has one warehouse' : undefined),
     },
+    native: nativeTable.wrap({ refusal }),
   };
-  if (refusal) refusals.set(group, refusal);
-  return group;
 }
 
 /** Those of active relationships first, then those of inactive ones. */
