@@ -1,4 +1,4 @@
-// What a set of changes means, whichever language it is then written in.
+// Checks on a group's changes that Multidimensional and Tabular share.
 import { groupBy } from '../common/collections.ts';
 import { Failure } from '../common/failure.ts';
 import { fold, groupLabel } from '../common/text.ts';
@@ -7,7 +7,7 @@ import type { Group, GroupChanges } from './olap.ts';
 
 export const identifyGroup = (group: Group): string => JSON.stringify([group.cubeId, group.id]);
 
-/** Free IDs and the last partition can be told only from all of a group's changes together. */
+/** Joins the entries for each group. Choosing unused IDs, and not deleting the last partition, needs them all. */
 export function oncePerGroup(changes: GroupChanges[]): GroupChanges[] {
   return [...groupBy(changes, ({ group }) => identifyGroup(group)).values()].map((parts) => ({
     ...parts[0]!,
@@ -39,7 +39,7 @@ export function resolveChanges({ group, puts, drops }: GroupChanges): Resolved {
   const leaving = new Map<ObservedPartition, Put | undefined>();
   for (const { name, into } of drops) {
     const namesake = putsByName.get(fold(name));
-    // A successor of the same name is altered and rebuilt in place.
+    // A partition that is dropped and rebuilt under the same name is altered in place, and not deleted.
     if (namesake?.method === 'rebuild' && !into) continue;
     if (namesake) unsafe(group, `partition "${name}" would be both kept and removed`);
     const heir = into === undefined ? undefined : putsByName.get(fold(into));

@@ -20,7 +20,7 @@ export function readModelFile(file: string): Model {
   );
 }
 
-/** The name tells nothing: an old .bim is XML, and the .xmla script of a Tabular database is JSON. */
+/** Goes by content and not by extension: an old .bim is XML, and a Tabular database's .xmla script is JSON. */
 function parse(file: string): { xml: XmlElement } | { json: object } {
   try {
     const bytes = readFileSync(file);

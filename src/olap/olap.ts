@@ -6,9 +6,9 @@ import type { SourceTable } from '../planning/source-table.ts';
 /** One database on one server. Everything outside this folder sees Analysis Services through it. */
 export interface Olap {
   readModel(): Promise<Model>;
-  /** As it was last read, for what seldom changes, such as names. */
+  /** The model as last read. Use it for what seldom changes, such as names. */
   knownModel(): Promise<Model>;
-  /** By name or ID. The requests it takes do not grow with the number of groups. */
+  /** Reads one measure group or table, by name or ID. The number of requests does not grow with the model. */
   readGroup(cube: string, name: string): Promise<Group>;
   openSession(): Promise<Session>;
   /** The grand total of each measure, as committed. An empty one is 0. */
@@ -16,7 +16,7 @@ export interface Olap {
   /** The source had at least this many rows when the partition, or the dimension, was processed. */
   countStoredRows(group: Group, partition: ObservedPartition): Promise<number>;
   countMembers(dimension: Dimension): Promise<number>;
-  /** What `send` would send, indented. */
+  /** The command that `Session.send` would send, indented for reading. */
   script(model: Model, changes: Changes): string;
 }
 
@@ -49,7 +49,7 @@ interface Capabilities {
   partitionLimit?: number;
   append: boolean;
   merge: boolean;
-  /** Whether a dimension's update can drop this group's indexes, and its ProcessFull unprocess the partitions. */
+  /** Whether updating a dimension can drop this group's indexes, and a ProcessFull of one can empty its partitions. */
   boundToDimensions: boolean;
   /** Whether processing reads rows into it. A linked, calculated or DirectQuery one holds none of its own. */
   loads: boolean;
@@ -70,7 +70,10 @@ export interface Group {
   native?: Native;
 }
 
-/** A partition keeps the link from an intermediate dimension's members to a reference dimension as it was at its load. */
+/**
+ * A materialized reference dimension. Each partition stores the link as it was at load time, so a change to the link
+ * calls for a reload.
+ */
 export interface Link {
   /** The reference dimension's ID in the cube. */
   dimension: string;
@@ -78,19 +81,19 @@ export interface Link {
   sources?: SourceTable[];
 }
 
-/** What the model says of the rows behind a group, from which a config is drafted. */
+/** What the model says about a group's source rows. `init` drafts a config from it. */
 export interface SourceHints extends Omit<SourceTable, 'columns'> {
   /** The likeliest to partition by comes first. */
   dateColumns: DateColumn[];
-  /** What the server adds to the table's own columns when a partition has no query. */
+  /** Named calculations: columns that the server adds to the table's own when a partition has no query. */
   calculations: { name: string; expression: string }[];
-  /** Why the group cannot be kept as it is, as a clause. */
+  /** Why cubekeeper cannot manage the group as it is, worded to follow "because". */
   obstacle?: string;
 }
 
 export interface DateColumn {
   name: string;
-  /** An integer, which may or may not spell its date. */
+  /** The column is an integer: either a date such as 20260131, or a surrogate key. */
   integer: boolean;
 }
 
@@ -98,7 +101,7 @@ export interface Measure {
   name: string;
   /** `Rows` counts fact rows. The rest are the server's own: Sum, Count, Min, DistinctCount and so on. */
   aggregate: string;
-  /** In the partitions' queries. Unset for `Rows`, and for what is not a plain column. */
+  /** The source column, as the partitions' queries name it. Unset for `Rows`, and for anything but a plain column. */
   column?: string;
   /** False where the cube's total need not equal the column's: expressions, scripts, default members. */
   comparable: boolean;
@@ -111,10 +114,10 @@ export interface Dimension {
   name: string;
   processed: boolean;
   stamp: string;
-  /** What it reads. Unset where that cannot be told. */
+  /** The warehouse columns that it reads. Unset where the model does not show them. */
   sources?: SourceTable[];
   usedBy: Group[];
-  /** The same table as a group, where the server keeps facts and dimensions alike in tables. */
+  /** Tabular only: the same table, seen as a group. */
   group?: Group;
 }
 
@@ -128,7 +131,7 @@ export interface GroupChanges {
   /** The partition that new ones are cloned from. */
   template: ObservedPartition | undefined;
   puts: Put[];
-  /** Each exists on the server. */
+  /** Partitions to delete. Each must exist on the server. */
   drops: Drop[];
   /** Existing partitions to process as they stand. */
   process: { partition: ObservedPartition; type: 'Full' | 'Data' | 'Indexes' | 'Default' | 'Clear' }[];

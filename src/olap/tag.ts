@@ -1,10 +1,10 @@
 import { z } from 'zod';
 import type { PartitionTag } from '../planning/plan.ts';
 
-/** The name of the annotation that makes a partition ours. */
+/** The name of the tag: the annotation that says cubekeeper manages a partition, and what the partition holds. */
 export const TAG_NAME = 'cubekeeper';
 
-/** The annotation's JSON. It is the same in every format, and calls the partition key's ID `axis`. */
+/** The tag's JSON, for Multidimensional and Tabular alike. `axis` is the partition key's ID. */
 export const tagShape = z.object({
   name: z.string(),
   axis: z.string(),
@@ -15,7 +15,7 @@ export const tagShape = z.object({
   adopted: z.boolean().optional(),
 });
 
-/** Signatures in the ledger are digests of this, so the order of its fields stays as it is. */
+/** The ledger stores digests of this JSON, so the order of its fields must not change. */
 export function toAnnotation({
   name,
   keyId,
@@ -28,7 +28,7 @@ export function toAnnotation({
   return { name, axis: keyId, layout, label, from, to, adopted };
 }
 
-/** A partition whose tag cannot be read is not ours. */
+/** Gives `undefined` for a missing or unreadable tag, so that its partition counts as unmanaged. */
 export function parseTag<T extends { axis: string }>(
   shape: z.ZodType<T>,
   text: string | undefined,

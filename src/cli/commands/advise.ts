@@ -4,13 +4,16 @@ import { advise, ENGINES, type Question, type Report } from '../../commands/advi
 import { chunks, sum } from '../../common/collections.ts';
 import { count } from '../../common/text.ts';
 import { loadConfig } from '../../config/load.ts';
-import { STANDARD_PARTITION_LIMIT as MULTIDIMENSIONAL_LIMIT } from '../../olap/multidimensional/model.ts';
-import { STANDARD_PARTITION_LIMIT as TABULAR_LIMIT } from '../../olap/tabular/model.ts';
+import { STANDARD_PARTITION_LIMIT } from '../../olap/limits.ts';
 import { openWarehouse } from '../../warehouse/open.ts';
 import type { GlobalOptions } from '../command.ts';
 import { columns, type Output } from '../output.ts';
 
-const LIMITS = { enterprise: undefined, standard: MULTIDIMENSIONAL_LIMIT, 'standard-tabular': TABULAR_LIMIT };
+const LIMITS = {
+  enterprise: undefined,
+  standard: STANDARD_PARTITION_LIMIT.multidimensional,
+  'standard-tabular': STANDARD_PARTITION_LIMIT.tabular,
+};
 const MOST_CORES = 4096;
 const MOST_BARS = 12;
 const BAR_WIDTH = 30;

@@ -15,7 +15,7 @@ const messages = createRequire(import.meta.url)('httpntlm/ntlm.js') as {
 };
 
 const EXTENDED_SECURITY = 0x80000;
-/** 64 characters hold the 48 bytes of a challenge's fixed fields. */
+/** A challenge's fixed fields take 48 bytes, which is 64 characters of base64. */
 const CHALLENGE = /\bNTLM [A-Za-z0-9+/]{64,}=*/;
 
 export function ntlm(user: string, password: string): Credentials {

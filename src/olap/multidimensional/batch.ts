@@ -23,7 +23,7 @@ export function buildBatch(model: Model, changes: Changes): XmlElement | undefin
   const dimensions = changes.dimensions.map(({ dimension, type }) =>
     processCommand({ DatabaseID: model.id, DimensionID: dimension.id }, type),
   );
-  const sourceHints = [all('loads'), all('indexes')];
+  const processing = [all('loads'), all('indexes')];
 
   const commands = changes.schemaOrder
     ? [
@@ -32,18 +32,19 @@ export function buildBatch(model: Model, changes: Changes): XmlElement | undefin
         all('deletes'),
         all('lastDelete'),
         dimensions,
-        // Here the append precedes the merge. Had the Alter dropped the data, the new rows would become the only ones.
+        // In this order an append runs before its merge. If the Alter had emptied the partition, the append would leave
+        // only the new rows. Each probe is a ProcessIndexes, which fails in that case.
         all('probes'),
-        ...sourceHints,
+        ...processing,
         all('merges'),
       ]
     : [
-        // What goes comes before what arrives, to stay within an edition's limit on partitions.
+        // Deletes come before creates, to stay within the edition's limit on partitions.
         all('deletes'),
         all('alters'),
         all('merges'),
         ...groups.map(({ creates, lastDelete }) => (lastDelete ? creates.toSpliced(1, 0, lastDelete) : creates)),
-        ...[dimensions, ...sourceHints].map((stage) =>
+        ...[dimensions, ...processing].map((stage) =>
           wrapped('Parallel', stage, { MaxParallel: String(MAX_PARALLEL) }),
         ),
       ];

@@ -41,7 +41,7 @@ export function processCommand(object: Path, type: string): XmlElement {
   return element('Process', [reference('Object', object), element('Type', `Process${type}`)]);
 }
 
-/** Stands in for the partition's own source, in every command of its Batch. */
+/** Replaces the partition's source for every command in the same Batch. */
 export function outOfLineBinding(partition: PartitionPath, source: XmlElement): XmlElement {
   return element('Binding', [...reference('Binding', partition).children, source]);
 }

@@ -19,7 +19,7 @@ const SET_BY_SERVER = new Set([
 ]);
 const STORAGE_MODES = ['Molap', 'Rolap', 'Holap'].map((name) => ({ id: name, name }));
 
-/** A new partition with every setting of the template, known to us or not. */
+/** A new partition with every setting of the template, including those that cubekeeper does not know. */
 export function cloned(template: Definition | undefined, id: string, put: Put, sources: DataSources): XmlElement {
   const { xml, designs } = template ?? { xml: element('Partition'), designs: [] };
   if (readText(xml, 'Type') === 'Writeback') {
@@ -32,7 +32,7 @@ export function cloned(template: Definition | undefined, id: string, put: Put, s
   return redefined({ xml: { ...xml, children }, designs }, put, sources);
 }
 
-/** The whole definition, since Alter loses whatever is left out. */
+/** The definition with the put applied. It is complete, because Alter resets whatever is left out. */
 export function redefined({ xml, designs }: Definition, put: Put, sources: DataSources): XmlElement {
   const { table, storageMode, aggregationDesign, estimatedRows } = put.settings ?? {};
   const dataSource = chooseDataSource(xml, put, sources);
@@ -93,13 +93,13 @@ function resolveId(known: Named[], wanted: string, what: string, put: Put): stri
   throw badInput(`Partition "${put.tag.name}" asks for an unknown ${what}, "${wanted}". ${suggest(wanted, names)}`);
 }
 
-/** Visual Studio tags each object of a project file with an ID of its own, which no command may carry. */
+/** Visual Studio gives each object of a project file a design-time ID, which a command must not carry. */
 function withoutDesignerIds(xml: XmlElement): XmlElement {
   const attributes = Object.entries(xml.attributes).filter(([key]) => !key.endsWith(':design-time-name'));
   return { ...xml, attributes: Object.fromEntries(attributes), children: xml.children.map(withoutDesignerIds) };
 }
 
-/** The server declares dozens of prefixes far above a partition. A copy takes along those that it uses. */
+/** Declares on the partition the namespace prefixes that it uses. The server declares them on an ancestor. */
 function withNamespaces(xml: XmlElement): XmlElement {
   const text = writeXml(xml);
   const used = Object.entries(xml.scope).filter(

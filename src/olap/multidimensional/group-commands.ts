@@ -16,7 +16,7 @@ import { chooseDataSource, cloned, queryBinding, redefined, sameDefinition } fro
 import { readDataSources } from './model.ts';
 import { type Definition, definitionOf } from './partition.ts';
 
-/** One measure group's share of a Batch, by the place that each command takes in it. */
+/** One measure group's commands, sorted by where they go in the Batch. */
 export type GroupCommands = Record<
   'bindings' | 'deletes' | 'alters' | 'merges' | 'creates' | 'probes' | 'loads' | 'indexes',
   XmlElement[]

@@ -6,12 +6,12 @@ import { observePartition } from './partition.ts';
 import { readSourceHints } from './source-hints.ts';
 import { bindingType, findBoundColumn, type View } from './views.ts';
 
-/** What a measure group's own definition does not say. */
+/** What reading a measure group needs to know about its cube. */
 export interface CubeContext extends Named {
   view: View | undefined;
   /** Whether its script may assign to cells of a measure. */
   isScripted(measure: string): boolean;
-  /** What ties the members of a cube dimension to one of its attributes. */
+  /** The warehouse columns that link a cube dimension's members to one of its attributes. */
   linkSources(cubeDimensionId: string, attributeId: string): SourceTable[] | undefined;
   /** The cube dimensions whose default member is not the sum of all members. */
   skewingDimensions: string[];
@@ -20,7 +20,7 @@ export interface CubeContext extends Named {
   partitionLimit: number | undefined;
 }
 
-/** The others are semi-additive, or do not aggregate. */
+/** Any other aggregate is semi-additive or does not aggregate, so its total cannot be checked against SQL. */
 const PLAIN_AGGREGATES = new Set(['Sum', 'Count', 'Min', 'Max', 'DistinctCount']);
 
 export function listCubeDimensions(group: XmlElement): string[] {

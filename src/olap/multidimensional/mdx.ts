@@ -1,9 +1,8 @@
 import { Failure } from '../../common/failure.ts';
 import { attribute, child, childElements, readText, type XmlElement } from '../../common/xml.ts';
+import { bracket } from '../names.ts';
 import type { Group, Measure } from '../olap.ts';
 import { parseTotal } from '../xmla/totals.ts';
-
-const bracket = (name: string): string => `[${name.replaceAll(']', ']]')}]`;
 
 export function totalsQuery(group: Group, measures: Measure[]): string {
   const members = measures.map((each) => `[Measures].${bracket(each.name)}`);

@@ -1,9 +1,9 @@
 import { badInput } from '../../common/failure.ts';
 import { fold } from '../../common/text.ts';
 import { child, childElements, descendants, readText, type XmlElement } from '../../common/xml.ts';
+import { findPartitionLimit, levelRefusal } from '../limits.ts';
 import { nativeKind } from '../native.ts';
 import type { Dimension, Group, Model } from '../olap.ts';
-import { levelRefusal } from '../tabular/definition.ts';
 import { identify, type Named } from '../xmla/catalog.ts';
 import { type CubeContext, listCubeDimensions, readMeasureGroup } from './group.ts';
 import { findScriptedMeasures } from './script.ts';
@@ -25,7 +25,6 @@ export interface DataSources {
   ofView: Map<string, string | undefined>;
 }
 
-export const STANDARD_PARTITION_LIMIT = 3;
 const nativeModel = nativeKind<DataSources>('Multidimensional model');
 
 export const readDataSources = nativeModel.read;
@@ -66,7 +65,7 @@ export function readDatabase(definition: XmlElement, edition: string): Database 
       },
       skewingDimensions: [...roles].filter(([, id]) => skewing.has(id)).map(([role]) => role),
       timeDimensions: [...roles].filter(([, id]) => calendars.includes(id)).map(([role]) => role),
-      partitionLimit: /standard/i.test(edition) ? STANDARD_PARTITION_LIMIT : undefined,
+      partitionLimit: findPartitionLimit(edition, 'multidimensional'),
       groups: new Map(),
     };
     const groups = childElements(node, 'MeasureGroups').map((groupNode) => {

@@ -63,7 +63,8 @@ export function multidimensional(client: XmlaClient, wanted: string, found: Cata
 
     async readGroup(cube, name) {
       const group = (await readKnownGroup(cube, name)) ?? (await resolveGroup(cube, name));
-      // Every measure group has a measure and a partition. Partitions made beside hidden ones would double their rows.
+      // A real measure group has a measure and a partition, so these are hidden from the account. New partitions beside
+      // hidden ones would double their rows.
       if (group.measures.length > 0 && group.partitions.length > 0) return group;
       throw new Failure('Failed', `The server shows nothing inside measure group ${groupLabel(group)}. ${RIGHTS}`);
     },

@@ -6,6 +6,7 @@ import { parseTag, TAG_NAME, tagShape, toAnnotation } from '../tag.ts';
 import { identify, type Named } from '../xmla/catalog.ts';
 import { bindingType, followBinding, type View } from './views.ts';
 
+/** A partition's XML as the server gave it. Alter must restate all of it, and Create clones it. */
 export interface Definition {
   xml: XmlElement;
   /** The aggregation designs of its measure group. */
@@ -42,7 +43,7 @@ export function readTag(xml: XmlElement): PartitionTag | undefined {
   return parseTag(tagShape, readText(childElements(xml, 'Annotations').find(isTag), 'Value'));
 }
 
-/** The partition's own annotations, with this mark in place of any other. */
+/** The partition's annotations, with `tag` in place of any earlier tag. */
 export function annotationsWith(xml: XmlElement, tag: PartitionTag): XmlElement {
   const own = child(xml, 'Annotations') ?? element('Annotations');
   const ours = element('Annotation', fields({ Name: TAG_NAME, Value: JSON.stringify(toAnnotation(tag)) }));

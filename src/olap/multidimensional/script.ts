@@ -1,4 +1,4 @@
-// Which measures a cube's MDX script may give other totals than their facts add up to.
+// Finds the measures whose totals a cube's MDX script may change.
 import { fold } from '../../common/text.ts';
 import { child, descendants, type XmlElement } from '../../common/xml.ts';
 
@@ -8,9 +8,9 @@ const LEAVES_CELLS_ALONE =
 /** One measure by name, and not the start of a range or of a function such as `.Siblings`. */
 const MEASURE = /(?<![.:]\s*)\bMeasures\s*\.\s*(_\d+)\b(?!\s*[.:])/gi;
 
-/** Anything that is not plainly confined to named measures counts against all of them. */
+/** A statement that is not clearly limited to named measures is taken to change all of them. */
 export function findScriptedMeasures(cube: XmlElement): (measure: string) => boolean {
-  // Each bracketed name becomes a word, so that its text cannot pass for the script's own.
+  // Bracketed names become placeholders such as _0, so that a name is never mistaken for MDX.
   const names = new Map<string, string>();
   const blank = (found: string): string => {
     if (!found.startsWith('[')) return ' ';

@@ -1,9 +1,8 @@
 import { unique } from '../../common/collections.ts';
 import { child, childElements, readText, type XmlElement } from '../../common/xml.ts';
+import { DATE_KEY } from '../names.ts';
 import type { DateColumn, SourceHints } from '../olap.ts';
 import { bindingType, findBoundColumn, findViewTable, type View } from './views.ts';
-
-export const DATE_KEY = /(date|Date|DATE)[ _]?(key|Key|KEY|id|Id|ID|SK)?$/;
 
 export function readSourceHints(group: XmlElement, view: View | undefined, timeDimensions: string[]): SourceHints {
   const tables = childElements(group, 'Measures').map((measure) =>

@@ -86,7 +86,7 @@ export function listDimensionSources(dimension: XmlElement, view: View | undefin
   return sourcesBehind(descendants(child(dimension, 'Attributes'), 'Source'), view);
 }
 
-/** The keys of a dimension's members and of one attribute. In a snowflake, any table of it may join the two. */
+/** The key columns of a dimension and of one attribute. In a snowflake, any of its tables may join the two. */
 export function listLinkSources(
   dimension: XmlElement,
   attributeId: string,

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { badInput } from '../../common/failure.ts';
-import { type DatabaseDefinition, FIRST_TMSL_LEVEL, levelRefusal } from './definition.ts';
+import { FIRST_TMSL_LEVEL, levelRefusal } from '../limits.ts';
+import type { DatabaseDefinition } from './definition.ts';
 
 const text = z
   .union([z.string(), z.array(z.string())])

@@ -1,9 +1,9 @@
 import { Failure } from '../../common/failure.ts';
 import { sameName } from '../../common/text.ts';
 import { readText, type XmlElement } from '../../common/xml.ts';
+import { bracket } from '../names.ts';
 import { parseTotal } from '../xmla/totals.ts';
 import type { Column, DatabaseDefinition, TableDefinition } from './definition.ts';
-import { bracket } from './m-filter.ts';
 
 export interface Sum {
   name: string;

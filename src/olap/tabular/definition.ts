@@ -1,12 +1,4 @@
 // A Tabular database as far as cubekeeper reads it, from the server's rowsets or from a .bim file.
-import { badInput, type Failure } from '../../common/failure.ts';
-
-export const FIRST_TMSL_LEVEL = 1200;
-
-export function levelRefusal(database: string, level: number): Failure {
-  const found = `Database "${database}" is Tabular at compatibility level ${level}`;
-  return badInput(`${found}, which has no TMSL. Upgrade the model to level ${FIRST_TMSL_LEVEL} or later.`);
-}
 
 export interface DatabaseDefinition {
   name: string;

@@ -1,8 +1,7 @@
 // A Table.SelectRows condition as SQL, where it only compares columns with constants.
 import { DateTime } from 'luxon';
+import { bracket } from '../names.ts';
 import { is, splitAtCommas, type Term } from './m-text.ts';
-
-export const bracket = (name: string): string => `[${name.replaceAll(']', ']]')}]`;
 
 /** `<>`, `not` and `null` are missing because M and SQL disagree about nulls. */
 const OPERATORS = ['and', 'or', '=', '<', '<=', '>', '>='];

@@ -1,7 +1,8 @@
 // Follows a partition's M back to a database. Steps that would change the rows' values are not followed.
 import { holdsNothing } from '../../planning/ownership.ts';
+import { bracket } from '../names.ts';
 import type { DatabaseDefinition } from './definition.ts';
-import { bracket, conditionSql } from './m-filter.ts';
+import { conditionSql } from './m-filter.ts';
 import {
   is,
   isName,
@@ -20,7 +21,7 @@ export interface Reading {
   table?: { schema: string; name: string };
   /** SQL for the same rows, where that can be told. */
   query?: string;
-  /** Why SQL cannot take its place, as a clause about the M. */
+  /** Why SQL cannot replace the M, worded to follow "the M". */
   obstacle?: string;
 }
 
@@ -30,7 +31,7 @@ type Shared = Pick<DatabaseDefinition, 'dataSources' | 'expressions'>;
 type Steps = Map<string, Term[]>;
 
 const CONNECTORS = ['Sql.Database', 'Sql.Databases', 'PostgreSQL.Database'];
-/** The server ignores the columns that the table has no use for. */
+/** The server ignores source columns that the table does not define. */
 const PROJECTIONS = ['Table.SelectColumns', 'Table.RemoveColumns', 'Table.ReorderColumns'];
 const UNREADABLE = { obstacle: 'is not a plain chain of steps from a database' };
 
@@ -58,7 +59,7 @@ function without<T>(map: Map<string, T>, name: string): Map<string, T> {
   return rest;
 }
 
-/** A name goes out of scope while it is followed, so a cycle ends. */
+/** A name is taken out of scope while its value is followed, so circular references end. */
 function evaluate(terms: Term[], steps: Steps, shared: Shared): Value {
   const [first, second] = terms;
   if (is(first, 'let')) {
@@ -119,7 +120,7 @@ function call(name: string, args: Term[][], steps: Steps, shared: Shared): Value
 }
 
 function connect(name: string, args: Term[][], steps: Steps): Value {
-  // A step of this partition would mean nothing in another.
+  // The expression is reused in other partitions, where this partition's steps do not exist.
   const usesStep = (terms: Term[]): boolean =>
     terms.some((term, i) => (isName(term) && steps.has(term.value) && !is(terms[i + 1], '=')) || usesStep(term.inside));
   if (args.some(usesStep)) return { obstacle: `passes one of its own steps to ${name}` };

@@ -1,17 +1,19 @@
 import { groupBy, unique } from '../../common/collections.ts';
 import { fold } from '../../common/text.ts';
 import { isOurs } from '../../planning/ownership.ts';
+import { findPartitionLimit } from '../limits.ts';
 import type { Dimension, Model } from '../olap.ts';
 import type { DatabaseDefinition } from './definition.ts';
 import { storedOf } from './partition.ts';
 import { readTableAsGroup, whyNotImported } from './table.ts';
 
-export const STANDARD_PARTITION_LIMIT = 1;
-
-/** Every table is a group. One that others look up, or that stands alone, is also a dimension until it is ours. */
+/**
+ * Every table is a group. An imported table with one untagged partition is also a dimension, if it is on the one side
+ * of a relationship or has no relationships.
+ */
 export function buildModel(database: DatabaseDefinition, edition: string): Model {
   const { name, tables, relationships } = database;
-  const limit = /standard/i.test(edition) ? STANDARD_PARTITION_LIMIT : undefined;
+  const limit = findPartitionLimit(edition, 'tabular');
   const groups = tables.map((table) => readTableAsGroup(table, database, limit));
 
   const directions = relationships.flatMap(({ from, to }) => [

@@ -1,26 +1,27 @@
-// A partition as the planner sees it, and as TMSL states it.
+// Converts a Tabular partition to what the planner reads, and a planned one to TMSL.
 import { z } from 'zod';
 import { digest } from '../../common/digest.ts';
 import { badInput } from '../../common/failure.ts';
 import { sameName, suggest } from '../../common/text.ts';
 import type { BoundPartition } from '../../planning/listed.ts';
 import type { Put } from '../../planning/plan.ts';
+import { bracket } from '../names.ts';
 import { nativeKind } from '../native.ts';
 import { parseTag, TAG_NAME, tagShape, toAnnotation } from '../tag.ts';
 import type { DatabaseDefinition, PartitionDefinition } from './definition.ts';
-import { bracket } from './m-filter.ts';
 import { nativeQuery, type Reading, readM } from './m-query.ts';
 import { textLiteral } from './m-text.ts';
 
+/** A partition's definition on the server, with what its source reads and the model's data sources. */
 export interface Stored extends PartitionDefinition {
   reading: Reading;
   dataSources: string[];
 }
 
 const annotationShape = tagShape.extend({
-  /** Tabular has no slices. This one is only given back, so that the planner sees nothing to change. */
+  /** Tabular has no slices. The tag stores the planned one, so that the planner finds it unchanged. */
   slice: z.string().optional(),
-  /** An adopted partition keeps its own source, which stands for our query until someone edits it. */
+  /** An adopted partition keeps its source. While the source's digest is `source`, it is reported as having `query`. */
   standsFor: z.object({ query: z.string(), source: z.string() }).optional(),
 });
 
@@ -28,7 +29,7 @@ const nativePartition = nativeKind<Stored>('Tabular partition');
 
 export const storedOf = nativePartition.read;
 
-/** XML does not keep line ends. */
+/** Line ends are normalized first, because a trip through XML may change them. */
 const digestSource = ({ type, text, dataSource }: PartitionDefinition['source']): string =>
   digest([type, text.replace(/\r\n?/g, '\n'), dataSource]);
 

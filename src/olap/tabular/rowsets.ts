@@ -34,7 +34,7 @@ export function openRowsets(client: XmlaClient, database: string): Rowsets {
 
 export async function readDefinition(read: Rowsets, name: string): Promise<DatabaseDefinition> {
   let partitions = await read('PARTITIONS');
-  // Each rowset is its own request. A commit between two would show partitions without their marks.
+  // Each rowset is its own request. A commit between two requests would show partitions without their tags.
   for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
     const definition = await readAround(partitions, read, name);
     const before = signRows(partitions);
@@ -56,7 +56,7 @@ async function readAround(partitions: Row[], read: Rowsets, name: string): Promi
     read('ANNOTATIONS'),
     read('RELATIONSHIPS'),
     read('DATA_SOURCES'),
-    // A server from before M has no such rowset.
+    // A server too old to support M has no such rowset.
     partitions.some((row) => SOURCE_TYPES[row.Type!] === 'm') ? read('EXPRESSIONS') : [],
   ]);
   if (!model || tables.length === 0 || partitions.length === 0) throw nothingShown(`no tables in "${name}"`);

@@ -13,7 +13,7 @@ export function buildSequence({ name: database }: Model, changes: Changes): obje
   );
   if (groups.length + changes.dimensions.length === 0) return undefined;
   const tables = groups.map((each) => tableCommands(database, each));
-  // A table that is being taken over is loaded as a group, and its old partition may be gone.
+  // A dimension table that is also changed as a group is refreshed there, and its old partition may be gone.
   const changed = new Set(groups.map(({ group }) => identifyGroup(group)));
   const dimensions = changes.dimensions.flatMap(({ dimension: { group }, type }): Refresh[] => {
     if (!group || changed.has(identifyGroup(group)) || type === 'Indexes') return [];

@@ -1,4 +1,4 @@
-// One table's share of a sequence. Nothing here relies on what an edit of a partition does to its data.
+// One table's TMSL commands. They work whether or not editing a partition drops its data.
 import { fold } from '../../common/text.ts';
 import type { Put } from '../../planning/plan.ts';
 import { resolveChanges, unsafe } from '../changes.ts';
@@ -34,7 +34,10 @@ export function tableCommands(database: string, changes: GroupChanges): TableCom
   const replace = (name: string, partition: object): unknown =>
     edits.push({ createOrReplace: { object: path(name), partition } });
 
-  /** The target of a merge keeps its query. So the rows go to an empty partition, and on to a new one of the old name. */
+  /**
+   * A merge cannot change its target's query. So the rows are merged into a temporary partition, and from there into a
+   * new partition with the old name and the new query.
+   */
   function merge(name: string, sources: string[], partition: object): void {
     create({ ...partition, name: MERGING });
     edits.push({ mergePartitions: { target: path(MERGING), sources } });
@@ -73,7 +76,7 @@ export function tableCommands(database: string, changes: GroupChanges): TableCom
       );
     }
     if (!put.added) {
-      // It loads nothing, unless the new annotation or the merge left the partition without data.
+      // An automatic refresh loads nothing, unless the new tag or the merge left the partition without data.
       refresh(name, 'automatic');
       continue;
     }

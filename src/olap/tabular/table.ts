@@ -1,8 +1,8 @@
-// A table as a group.
+// Reads a Tabular table as a `Group`, the counterpart of a measure group.
 import { unique } from '../../common/collections.ts';
 import { badInput } from '../../common/failure.ts';
 import { sameName } from '../../common/text.ts';
-import { DATE_KEY } from '../multidimensional/source-hints.ts';
+import { DATE_KEY } from '../names.ts';
 import { nativeKind } from '../native.ts';
 import type { DateColumn, Group } from '../olap.ts';
 import { findSums } from './dax.ts';
@@ -64,7 +64,7 @@ export function readTableAsGroup(table: TableDefinition, database: DatabaseDefin
       partitionLimit,
       // It is not known whether `add` heeds an M override. If it did not, it would load the whole partition again.
       append: stored.every(({ source }) => source.type === 'query'),
-      // A merge needs room for its empty target.
+      // A merge creates a temporary partition, which an edition's limit has no room for.
       merge: partitionLimit === undefined,
       boundToDimensions: false,
       loads: table.partitions.some(
@@ -84,7 +84,7 @@ export function readTableAsGroup(table: TableDefinition, database: DatabaseDefin
   };
 }
 
-/** Those of active relationships first, then those of inactive ones. */
+/** The table's date columns. Keys of active relationships come first, then those of inactive ones. */
 function listDateColumns(table: TableDefinition, { relationships }: DatabaseDefinition): DateColumn[] {
   const own = relationships.filter(({ from }) => sameName(from.table, table.name));
   const keys = [...own.filter((each) => each.active), ...own].flatMap(({ from }) =>

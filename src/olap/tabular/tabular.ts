@@ -1,6 +1,7 @@
 import { badInput } from '../../common/failure.ts';
 import { findNamed, suggest } from '../../common/text.ts';
 import { element, type XmlElement } from '../../common/xml.ts';
+import { FIRST_TMSL_LEVEL, levelRefusal } from '../limits.ts';
 import type { Changes, Model, Olap } from '../olap.ts';
 import { sharedRead } from '../shared-read.ts';
 import type { Catalog } from '../xmla/catalog.ts';
@@ -8,7 +9,6 @@ import type { XmlaClient } from '../xmla/client.ts';
 import { readRows } from '../xmla/responses.ts';
 import { beginSession } from '../xmla/session.ts';
 import { findSums, readSums, sumsQuery } from './dax.ts';
-import { FIRST_TMSL_LEVEL, levelRefusal } from './definition.ts';
 import { buildModel } from './model.ts';
 import { countRows, nothingShown, openRowsets, readDefinition } from './rowsets.ts';
 import { buildSequence } from './sequence.ts';
@@ -50,7 +50,8 @@ export function tabular(client: XmlaClient, { name: catalog, id, level, edition 
       const names = groups.map((each) => each.name);
       if (!group) throw badInput(`Database "${catalog}" has no table "${name}". ${suggest(name, names)}`);
       ensureManageable(group);
-      // Every table has a partition. Partitions made beside hidden ones would double their rows.
+      // A real table has a partition, so these are hidden from the account. New partitions beside hidden ones would
+      // double their rows.
       if (group.partitions.length === 0) throw nothingShown(`no partitions in table "${group.name}"`);
       return group;
     },

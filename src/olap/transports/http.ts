@@ -51,7 +51,7 @@ export function httpTransport(endpoint: Endpoint): Transport {
   };
 }
 
-/** Unlike a command, a login has a time limit. A ticket's look-up cannot be stopped, so it is left behind. */
+/** Unlike a command, a login has a time limit. A Kerberos look-up cannot be cancelled, so it is abandoned. */
 export function inLoginTime<T>(login: Promise<T>, signal?: AbortSignal): Promise<T> {
   return new Promise((resolve, reject) => {
     const giveUp = (): void => {
@@ -68,7 +68,7 @@ export function inLoginTime<T>(login: Promise<T>, signal?: AbortSignal): Promise
   });
 }
 
-/** It has no body, so a server that asks for no login has nothing to run. */
+/** A handshake request has no body, so it runs nothing even on a server that asks for no login. */
 async function challenge(connection: Connection, authorization: string): Promise<string> {
   const response = await connection.send('POST', { Authorization: authorization }, '');
   const { statusCode = 0, headers } = response;
@@ -129,7 +129,7 @@ async function readAnswer(response: IncomingMessage): Promise<XmlElement> {
   const reader = xmlReader();
   let first = true;
   for await (const text of bodyOf(response)) {
-    // A page's unclosed tags would otherwise pass for an answer that was cut off, and be retried without end.
+    // An HTML page's unclosed tags would otherwise look like truncated XML, and be retried forever.
     if (first && /^\s*<(!doctype\s+)?html/i.test(text)) throw notXmla('it is a web page');
     first = false;
     try {

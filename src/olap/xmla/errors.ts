@@ -42,11 +42,11 @@ const SIGNS: [Cause, number[], RegExp][] = [
 const TRANSIENT_STATE = /\b(HYT0[01]|08S01)\b|;\s*(0800[1367]|40001|40P01)\b/;
 const OTHER_STATE = /;\s*(?!HY008)[0-9A-Z]{2}\d[0-9A-Z]{2}\b/;
 
-/** The bytes for each message shown. With a fix they fit in what Temporal keeps of a failure. */
+/** The byte limit of each message shown, so that the messages and a fix fit in what Temporal keeps of a failure. */
 const ROOM = [700, 300, 300];
 
 function findCause({ code, text }: ServerMessage): Cause {
-  // Quoted names are the user's words: a cube may be called 'Deadlocks'. An apostrophe inside a word quotes nothing.
+  // Quoted names are not matched, since a cube may be called 'Deadlocks'. An apostrophe in a word is no quote.
   const wording = text.replace(/(?<!\p{L})'[^']*'(?!\p{L})/gu, '');
   if (code === KEY_NOT_FOUND || /attribute key (cannot be|was not) found/i.test(wording)) return 'key';
   if (TRANSIENT_STATE.test(wording)) return 'sourceBusy';

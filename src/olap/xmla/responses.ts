@@ -54,7 +54,7 @@ function inspect(node: XmlElement, found: Findings, inDefinition: boolean): void
   for (const each of node.children) inspect(each, found, inDefinition || node.name === 'METADATA');
 }
 
-/** An Exception element marks a failure, unless the same result says that the command ran to its end. */
+/** An Exception element means failure, unless the same result says that the command completed. */
 function saysCompleted(result: XmlElement): boolean {
   return childElements(result, 'Messages').some(
     (each) => each.name === 'Warning' && readMessage(each).code === COMPLETED,

@@ -27,7 +27,7 @@ export async function beginSession(client: XmlaClient, catalog: string, write: W
   const inSession: CallOptions = { session: { header: 'Session', id }, properties };
   let unanswered = 0;
 
-  /** Too few rights give an empty list, so one that lacks our own session proves nothing. */
+  /** With too few rights the server returns an empty list, so a list without our own session is discarded. */
   async function listSessions(restrictions: Values): Promise<Set<string> | undefined> {
     const rows = await ifPossible(client.discover('DISCOVER_SESSIONS', restrictions, inSession));
     const ids = new Set(rows?.map((row) => fold(readText(row, 'SESSION_ID') ?? '')));
@@ -73,7 +73,7 @@ export async function beginSession(client: XmlaClient, catalog: string, write: W
       let obstacle = 'it is still running';
       const gone = await within(FENCE_PATIENCE_MS, cancellationSignal(), async (signal) => {
         for (let pause = 50; ; pause = Math.min(pause * 2, 2000)) {
-          // A session that has already ended cannot be cancelled. Only the list counts.
+          // Cancelling a session that has ended is an error, so errors are ignored and the session list decides.
           await client.execute(cancel(other), inSession).catch(() => undefined);
           const ids = await visibleSessions();
           if (ids && !ids.has(fold(other))) return true;
@@ -92,7 +92,7 @@ export async function beginSession(client: XmlaClient, catalog: string, write: W
     },
 
     async close() {
-      // Whatever is left here, the next writer's fence ends.
+      // Failures are ignored: the next writer cancels a leftover session before it writes.
       const attempt = (command: XmlElement, options: CallOptions): Promise<unknown> =>
         within(CLOSE_PATIENCE_MS, undefined, () => client.execute(command, options)).catch(() => undefined);
       if (unanswered > 0) await attempt(cancel(), { session: inSession.session });

@@ -72,7 +72,10 @@ export async function lookUp<T>(
   throw new Failure('Failed', `${address} redirects more than ${MOST_REDIRECTS} times.`);
 }
 
-/** Never a `Refusal`: a gateway cannot vouch that a command was rolled back. `mayPass` rules where it gives no cause. */
+/**
+ * Never a `Refusal`: a gateway cannot promise that a command was rolled back. If it names no cause, `mayPass` says
+ * whether the failure is transient.
+ */
 export function gatewayFailure({ status, headers, body }: Reply, mayPass: boolean, note: string): Failure {
   const { error, ...top } = errorBody.safeParse(parseJson(body)).data ?? {};
   const details = [headers[ERROR_HEADER], ...Object.values({ ...top, ...error })].filter(

@@ -77,7 +77,7 @@ async function resolveCluster(gateway: Gateway, host: string, json: object): Pro
   return { url: new URL(`https://${cluster.clusterFQDN}/webapi/xmla`), serverName: cluster.coreServerName };
 }
 
-/** Power BI's clusters take no Entra token, but one that is traded for it. */
+/** Power BI's clusters do not accept an Entra token. It is exchanged for a token of Power BI's own. */
 function tokenExchange(host: string, workspace: object): Cluster['authorize'] {
   const tokens = new Map<string | undefined, Token>();
   return async (gateway, bearer, dataset) => {

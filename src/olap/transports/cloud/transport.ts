@@ -12,7 +12,7 @@ import type { SoapRequest, Transport } from '../transport.ts';
 import { call, ERROR_HEADER, type Gateway, gatewayFailure, type Reply } from './gateway.ts';
 import { type Cluster, serviceAt } from './services.ts';
 
-/** They lead later requests to the node that holds the session. */
+/** These headers route later requests to the node that holds the session. */
 const ECHOED = ['x-ms-routing-hint', 'x-ms-workload-resource-moniker', 'x-ms-root-activity-id'];
 
 interface Route {
@@ -29,7 +29,7 @@ export function cloudTransport(
 ): Transport {
   const service = serviceAt(address);
   const network = { hosts: service.hosts, ca: server.ca && readAuthorities(server.ca), dial };
-  // Values are kept, and not promises: one caller's cancellation must not fail another.
+  // Results are cached, and not promises, so that one caller's cancellation cannot fail another.
   let token: Token | undefined;
   let known: Route | undefined;
   /** A Cancel names no database, and needs the same rights as the command that it stops. */
