@@ -1,4 +1,6 @@
+import { createRequire } from 'node:module';
 import { SaxesParser } from 'saxes';
+import type * as XmlBuilder from 'xmlbuilder2';
 import { badInput } from './failure.ts';
 
 export interface XmlElement {
@@ -82,23 +84,35 @@ export function descendants(node: XmlElement | undefined, name: string, found: X
   return found;
 }
 
-/** The only place where text becomes XML, so it is escaped exactly once. */
+/** Loaded at first use: it takes over 100 ms, and many commands write no XML. */
+let library: typeof XmlBuilder | undefined;
+
+/**
+ * The only place where text becomes XML, so it is escaped exactly once. With `indent`, each element gets a line of its
+ * own, and every line after the first starts with that margin.
+ */
 export function writeXml(node: XmlElement, indent?: string): string {
-  const attributes = Object.entries(node.attributes).map(
-    ([key, value]) => ` ${key}="${escape(value, /[&<"\r\n\t]/g)}"`,
-  );
-  const inner = indent === undefined ? undefined : `${indent}  `;
-  const line = (margin: string | undefined): string => (margin === undefined ? '' : `\n${margin}`);
-  const content = node.children.length
-    ? node.children.map((each) => line(inner) + writeXml(each, inner)).join('') + line(indent)
-    : escape(node.text, /[&<>\r]/g);
-  return `<${node.tag}${attributes.join('')}${content ? `>${content}</${node.tag}>` : '/>'}`;
+  library ??= createRequire(import.meta.url)('xmlbuilder2') as typeof XmlBuilder;
+  const builder = library.create();
+  // The builder's `ele` and `att` resolve namespaces, and drop declarations that they think redundant. Its DOM writes
+  // names as they are given.
+  const document = builder.node as NonNullable<typeof builder.node.ownerDocument>;
+  const toDom = ({ tag, attributes, children, text }: XmlElement): typeof builder.node => {
+    const made = document.createElement(tag);
+    for (const key in attributes) made.setAttribute(key, literal(attributes[key]!));
+    for (const each of children) made.appendChild(toDom(each));
+    if (text && children.length === 0) made.appendChild(document.createTextNode(literal(text)));
+    return made;
+  };
+  document.appendChild(toDom(node));
+  // An `xmlns` attribute sets this private flag, which selects a slower serializer with the same output.
+  Object.assign(document, { _hasNamespaces: false });
+  return builder.end({ headless: true, prettyPrint: indent !== undefined, newline: `\n${indent ?? ''}` });
 }
 
-const ENTITIES: Record<string, string> = { '&': '&amp;', '<': '&lt;', '>': '&gt;', '"': '&quot;' };
-
-function escape(text: string, special: RegExp): string {
+/** xmlbuilder2 escapes all but what already looks like an entity, so "&lt;" would be read back as "<". */
+function literal(text: string): string {
   const control = /[^\t\n\r -\ufffd]/.exec(text);
   if (control) throw badInput(`XML cannot carry the control character ${JSON.stringify(control[0])}. Remove it.`);
-  return text.replace(special, (character) => ENTITIES[character] ?? `&#${character.charCodeAt(0)};`);
+  return text.replaceAll('&', '&amp;');
 }
