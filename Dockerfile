@@ -8,7 +8,13 @@ RUN npm ci --ignore-scripts
 COPY tsconfig.json ./
 COPY scripts scripts
 COPY src src
-RUN npm run build && npm prune --omit=dev --ignore-scripts
+# --build-arg LEAN=1 leaves out DuckDB and the demo's Temporal server.
+ARG LEAN
+# Temporal's native core comes built for five platforms, and the image runs on one.
+RUN npm run build \
+  && npm prune --omit=dev ${LEAN:+--omit=optional} --ignore-scripts \
+  && find node_modules/@temporalio/core-bridge/releases -mindepth 1 -maxdepth 1 \
+    ! -name "$(uname -m)-unknown-linux-gnu" -exec rm -r {} +
 
 FROM base
 # The native core reads the system's certificates to reach Temporal over TLS.

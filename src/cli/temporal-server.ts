@@ -4,9 +4,10 @@ import { type AddressInfo, createServer } from 'node:net';
 import { homedir } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { promisify } from 'node:util';
-import { type EphemeralServerExecutable, TestWorkflowEnvironment } from '@temporalio/testing';
+import type { EphemeralServerExecutable, TestWorkflowEnvironment } from '@temporalio/testing';
 import { failureIn } from '../common/classify.ts';
 import { badInput } from '../common/failure.ts';
+import { importOptional } from '../common/optional-package.ts';
 
 export const LOOPBACK = '127.0.0.1';
 const SETTING = 'CUBEKEEPER_TEMPORAL_CLI';
@@ -31,11 +32,12 @@ export async function startTemporal(
   options: { port?: number; ui?: boolean | number; dbFilename?: string; stock?: boolean } = {},
 ): Promise<TestWorkflowEnvironment> {
   const { port, ui, dbFilename, stock } = options;
+  const testing = await importOptional('@temporalio/testing', 'Starting Temporal', import('@temporalio/testing'));
   const executable = await findTemporal();
   // Write-ahead logging halves the time that a pass spends in a server with its state on disk.
   const pragmas = dbFilename ? ['journal_mode=WAL', 'synchronous=NORMAL'] : [];
   try {
-    return await TestWorkflowEnvironment.createLocal({
+    return await testing.TestWorkflowEnvironment.createLocal({
       server: {
         executable,
         ip: LOOPBACK,

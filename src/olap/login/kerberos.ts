@@ -40,7 +40,8 @@ function load(): Library {
   } catch (error) {
     throw badInput(
       `server.auth is kerberos, but the optional package kerberos did not load (${(error as Error).message.split('\n')[0]}). ` +
-        'Install a C++ compiler and the Kerberos headers (libkrb5-dev), then install cubekeeper again. Or use ntlm.',
+        'Install a C++ compiler and the Kerberos headers (libkrb5-dev), then install cubekeeper again ' +
+        'with "npm install --include=optional". Or use ntlm.',
     );
   }
 }
