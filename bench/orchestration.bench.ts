@@ -4,7 +4,7 @@ import { Client, Connection } from '@temporalio/client';
 import { NativeConnection, Worker, type WorkerOptions } from '@temporalio/worker';
 import { expect, inject, onTestFinished, test } from 'vitest';
 import { createActivities } from '../src/activities/index.ts';
-import { NO_TALLY } from '../src/planning/ledger.ts';
+import { NO_TALLY } from '../src/contracts/passes.ts';
 import type { Services } from '../src/services/services.ts';
 import { DEFAULT_TIMEOUTS, workerOptions } from '../src/worker.ts';
 import { startFleet } from './fleet.ts';

@@ -2,23 +2,12 @@
 import { randomUUID } from 'node:crypto';
 import type { Client, WorkflowHandle } from '@temporalio/client';
 import { hasKeeper, setPaused } from './contracts/keeper-client.ts';
-import {
-  DEFAULT_TASK_QUEUE,
-  type PassInput,
-  type PassResult,
-  type ProcessRequest,
-  type ProcessResult,
-} from './contracts/passes.ts';
+import { DEFAULT_TASK_QUEUE, type PassInput, type PassResult } from './contracts/passes.ts';
+import type { ProcessRequest, ProcessResult } from './contracts/requests.ts';
 import type { masterRefresh, processRequest } from './workflows/index.ts';
 
-export type {
-  DatabaseResult,
-  GroupResult,
-  PassInput,
-  PassResult,
-  ProcessRequest,
-  ProcessResult,
-} from './contracts/passes.ts';
+export type { DatabaseResult, GroupResult, PassInput, PassResult } from './contracts/passes.ts';
+export type { ProcessRequest, ProcessResult } from './contracts/requests.ts';
 
 export class Cubekeeper {
   constructor(

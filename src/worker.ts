@@ -2,7 +2,7 @@ import { fileURLToPath } from 'node:url';
 import type { Client } from '@temporalio/client';
 import { type NativeConnection, Worker, type WorkerOptions } from '@temporalio/worker';
 import { createActivities } from './activities/index.ts';
-import type { Timeouts } from './contracts/passes.ts';
+import type { Timeouts } from './contracts/timeouts.ts';
 import { watchRequests } from './requests/watch.ts';
 import type { Services } from './services/services.ts';
 
@@ -29,13 +29,13 @@ export const DEFAULT_TIMEOUTS: Timeouts = {
   recoveryMs: 60_000,
   auditBudgetMs: 2 * 3_600_000,
 };
-/** Fewer than the warehouse pool has connections, and as many readers as one server should get. */
+/** Fewer than the warehouse pool's connections. It also limits how many activities read one server at once. */
 const ACTIVITY_SLOTS = 16;
 /**
- * The SDK reads this option but does not type it. Its default of 5 s aborts the whole process, which a burst of
- * thousands of signals or a paused virtual machine can reach.
+ * The SDK gives workflow code 5 s for a task, and itself needs about half of that for 10,000 signals, whatever their
+ * handler does. `WorkerOptions` lacks this option, so its type comes from the options of a running worker.
  */
-const PATIENT_ISOLATE: object = { isolateExecutionTimeout: '5 minutes' };
+const PATIENT_ISOLATE: Pick<Worker['options'], 'isolateExecutionTimeout'> = { isolateExecutionTimeout: '5 minutes' };
 const FASTEST_POLL_MS = 100;
 export const WORKFLOW_BUNDLE = fileURLToPath(new URL('../dist/workflows.bundle.js', import.meta.url));
 

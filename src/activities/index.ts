@@ -1,8 +1,9 @@
-// Gives every activity its services, heartbeats, cancellation and one way of failing.
-import { ApplicationFailure, Context } from '@temporalio/activity';
-import { withCancellation } from '../common/cancellation.ts';
-import { classify } from '../common/classify.ts';
-import type { PassInput, ProcessRequest, Timeouts } from '../contracts/passes.ts';
+// Binds each activity's name to the function that does its work. Running workflows use the names, so they stay.
+import { log } from '@temporalio/activity';
+import { redact } from '../common/secrets.ts';
+import type { PassInput } from '../contracts/passes.ts';
+import type { ProcessRequest } from '../contracts/requests.ts';
+import type { Timeouts } from '../contracts/timeouts.ts';
 import { sendAlert } from '../refresh/alerts.ts';
 import { beginPass } from '../refresh/begin.ts';
 import { commitChanges } from '../refresh/commit/commit.ts';
@@ -16,6 +17,7 @@ import { fileRequest, fileRequests } from '../requests/file.ts';
 import { databasesFor } from '../services/selection.ts';
 import type { Services } from '../services/services.ts';
 import { announce, askForTurn, hasClosed, type Temporal } from '../services/turns.ts';
+import { supervised } from './supervise.ts';
 
 const ON_SERVICES = {
   beginPass,
@@ -30,8 +32,8 @@ const ON_SERVICES = {
   syncPause,
 };
 const ON_TEMPORAL = { askForTurn, hasClosed };
-const LONGEST_BACKOFF = 60;
 
+/** The same functions without their first parameter, which the worker supplies. */
 type Bound<Steps> = {
   [Name in keyof Steps]: Steps[Name] extends (first: never, ...rest: infer Rest) => infer Result
     ? (...rest: Rest) => Result
@@ -44,48 +46,28 @@ export type Activities = Bound<typeof ON_SERVICES & typeof ON_TEMPORAL> & {
 };
 
 export function createActivities(services: Services, temporal: Temporal, timeouts: Timeouts): Activities {
+  // A copy for each call, so that it has whatever was set on `services` since the worker started.
+  const withLog = (): Services => ({ ...services, report: (line) => log.info(redact(line)) });
   const bind = <First, Steps extends Record<string, (first: First, ...rest: never[]) => Promise<unknown>>>(
-    first: First,
+    first: () => First,
     steps: Steps,
   ): Bound<Steps> =>
     Object.fromEntries(
       Object.entries(steps).map(([name, step]) => [
         name,
-        (...rest: never[]) => supervised(timeouts, () => step(first, ...rest)),
+        (...rest: never[]) => supervised(timeouts, () => step(first(), ...rest)),
       ]),
     ) as Bound<Steps>;
   return {
-    ...bind(services, ON_SERVICES),
-    ...bind(temporal, ON_TEMPORAL),
+    ...bind(withLog, ON_SERVICES),
+    ...bind(() => temporal, ON_TEMPORAL),
     submitRequest: (request) =>
       supervised(timeouts, async () => {
-        const filed = await fileRequest(services, request);
+        const filed = await fileRequest(withLog(), request);
         await announce(temporal, filed.database);
         return filed;
       }),
     lookUpDatabases: (input) =>
       supervised(timeouts, async () => ({ databases: databasesFor(services.config, input), pace: timeouts })),
   };
-}
-
-async function supervised<T>(timeouts: Timeouts, work: () => Promise<T>): Promise<T> {
-  const context = Context.current();
-  const { heartbeatTimeoutMs, attempt } = context.info;
-  const beating = heartbeatTimeoutMs ? setInterval(() => context.heartbeat(), heartbeatTimeoutMs / 6) : undefined;
-  try {
-    return await withCancellation(context.cancellationSignal, work);
-  } catch (error) {
-    context.cancellationSignal.throwIfAborted();
-    // The original error is left behind: a driver's may hold a connection string.
-    const { kind, message, transient, retryAfterMs = 0 } = classify(error);
-    const backoff = timeouts.retryMs * Math.min(2 ** (attempt - 1), LONGEST_BACKOFF);
-    throw ApplicationFailure.create({
-      type: kind,
-      message,
-      nonRetryable: !transient,
-      nextRetryDelay: Math.max(backoff, retryAfterMs),
-    });
-  } finally {
-    clearInterval(beating);
-  }
 }

@@ -1,3 +1,4 @@
+import { SdkComponent } from '@temporalio/common';
 import type { LogEntry } from '@temporalio/worker';
 import { classify } from '../common/classify.ts';
 import { redact } from '../common/secrets.ts';
@@ -10,4 +11,9 @@ export function logLine({ timestampNanos, level, message, meta = {} }: LogEntry)
   const context = CONTEXT.filter((key) => key in meta).map((key) => ` ${key}=${meta[key]}`);
   const cause = meta.error ? `: ${classify(meta.error).message}` : '';
   return redact(`${time} ${level} ${message}${context.join('')}${cause}`).replace(/\p{Cc}+/gu, ' ');
+}
+
+/** At INFO, only what our workflows and activities say is shown, and not the SDK's notes on its own state. */
+export function isWorthShowing({ level, meta }: LogEntry): boolean {
+  return level !== 'INFO' || [SdkComponent.workflow, SdkComponent.activity].includes(meta?.sdkComponent);
 }

@@ -1,10 +1,9 @@
-// Starting a pass, and putting its result into words.
+// Starting a pass, and waiting for its result.
 import { ApplicationFailure, WorkflowFailedError, type WorkflowHandle } from '@temporalio/client';
 import { Cubekeeper } from '../client.ts';
-import { sum } from '../common/collections.ts';
 import { parseFailureKind } from '../common/failure.ts';
-import { count } from '../common/text.ts';
-import type { DatabaseResult, GroupResult, PassInput, PassResult, Problem } from '../contracts/passes.ts';
+import type { DatabaseResult, PassInput, PassResult, Problem } from '../contracts/passes.ts';
+import { describeResult } from '../contracts/results.ts';
 import { columns } from './output.ts';
 import type { Temporal } from './temporal.ts';
 
@@ -35,25 +34,6 @@ export async function awaitOutcome(handle: WorkflowHandle): Promise<PassOutcome>
   }
 }
 
-export function describeDatabase({ database, asOf, commits, dimensions, groups, warnings }: DatabaseResult): string[] {
-  return [
-    `${database}${asOf ? ` as of ${asOf}` : ''}: ${count(commits, 'commit')}`,
-    ...columns([
-      ...(dimensions.length > 0 ? [['Dimensions', dimensions.join(', ')]] : []),
-      ...groups.map((each) => [each.group, describeWork([each])]),
-    ]),
-    ...warnings.map((warning) => `  Warning: ${warning}`),
-  ];
-}
-
-export function describeWork(groups: GroupResult[]): string {
-  const rows = (['rowsMoved', 'rowsLoaded'] as const).map(
-    (key) => [sum(groups, (group) => group[key]), 'row', key === 'rowsMoved' ? 'moved' : 'loaded'] as const,
-  );
-  const partitions = (['appended', 'rebuilt', 'merged', 'dropped'] as const).map(
-    (key) => [sum(groups, (group) => group[key]), 'partition', key] as const,
-  );
-  const done = [...rows, ...partitions].filter(([n]) => n > 0).map(([n, noun, verb]) => `${count(n, noun)} ${verb}`);
-  if (groups.some((group) => group.problem)) done.push('failed');
-  return done.join(', ') || 'up to date';
+export function describeDatabase(result: DatabaseResult): string[] {
+  return describeResult(result, columns);
 }

@@ -2,7 +2,7 @@ import { ApplicationFailure, WorkflowFailedError } from '@temporalio/client';
 import type { Command } from 'commander';
 import { Cubekeeper } from '../client.ts';
 import { badInput, EXIT_CODES, Failure, type FailureKind, parseFailureKind } from '../common/failure.ts';
-import { parseObjectType, type ProcessRequest } from '../contracts/passes.ts';
+import { parseObjectType, type ProcessRequest } from '../contracts/requests.ts';
 import type { Output } from './output.ts';
 import { withTemporal } from './temporal.ts';
 import { addTimeout, ensureWorker, waitFor, type WaitOptions } from './waiting.ts';
@@ -29,7 +29,7 @@ export function addRequestOptions(command: Command): Command {
 /** Has a worker file the request, waits for the answer, and exits with its return code. */
 export async function submitRequest(object: ProcessRequest, options: RequestOptions, output: Output): Promise<void> {
   const { id, database, cube, from, to } = options;
-  const request = { id, database, cube, from, to, ...object, objectType: parseObjectType(object.objectType) };
+  const request = { ...object, id, database, cube, from, to, objectType: parseObjectType(object.objectType) };
   // An unset variable in a script must not turn one day into the whole group.
   const [blank] = Object.entries(request).find(([, value]) => value?.trim() === '') ?? [];
   if (blank) throw badInput(`The value for ${blank} is empty. Give one, or leave the option out.`);

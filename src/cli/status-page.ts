@@ -12,11 +12,11 @@ export interface PageOptions {
 export function serveStatus(
   { config, warehouse }: Services,
   temporal: Temporal,
-  options: PageOptions,
+  options: PageOptions & { moreMetrics?: () => Promise<string> },
 ): Promise<Dashboard> {
-  const { host, port, temporalUi: url } = options;
+  const { host, port, temporalUi: url, moreMetrics } = options;
   return startDashboard(
     { warehouse, databases: config.databases.map(({ name }) => name), isPaused: (name) => isPaused(temporal, name) },
-    { host, port, temporalUi: url ? { url, namespace: temporal.client.options.namespace } : undefined },
+    { host, port, moreMetrics, temporalUi: url ? { url, namespace: temporal.client.options.namespace } : undefined },
   );
 }

@@ -41,6 +41,15 @@ export function classify(error: unknown): Failure {
   return new Failure(kind, presentable(message));
 }
 
+/** Neither a `Failure` nor an error of a driver or the network, so probably a bug. */
+export function isUnexpected(error: unknown): boolean {
+  if (error instanceof Failure || classify(error).transient) return false;
+  const { code, message = '' }: Cause = error instanceof Error ? error : {};
+  // Node's own ERR_ codes are mostly about bad arguments. DuckDB gives no code, but starts with the kind of error.
+  const hasDriverCode = typeof code === 'string' && !code.startsWith('ERR_');
+  return !hasDriverCode && !/^[A-Z][\w ]* Error: /.test(message);
+}
+
 /** The same failure, with what was being attempted in front. */
 export function failureIn(context: string, error: unknown): Failure {
   const { kind, message, retryAfterMs } = classify(error);

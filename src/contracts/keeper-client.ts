@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Client, WorkflowFailedError, WorkflowNotFoundError, type WorkflowStartOptions } from '@temporalio/client';
 import { badInput } from '../common/failure.ts';
-import { keeperId, type KeeperStatus } from './passes.ts';
+import { keeperId, type KeeperStatus } from './keeper.ts';
 
 const PAUSE_PATIENCE_MS = 5000;
 
@@ -22,7 +22,7 @@ export async function signalKeeper(
 
 /**
  * Pauses or resumes, and says whether that is on record in the control tables. If no worker answers in time, the signal
- * waits for one. A worker's refusal of the name is thrown.
+ * waits for one, which an Update would not. It throws if a worker knows no such database.
  */
 export async function setPaused(
   client: Client,
@@ -48,7 +48,7 @@ function rethrowCause(error: unknown): never {
   throw error instanceof WorkflowFailedError ? badInput((cause as Error).message) : error;
 }
 
-/** Whether a worker has ever taken this name for a database's. */
+/** Whether a worker has run this keeper without failing it, which shows that the database is in its config. */
 export async function hasKeeper(client: Client, taskQueue: string, database: string): Promise<boolean> {
   try {
     const keeper = client.workflow.getHandle(keeperId(taskQueue, database));
@@ -85,6 +85,6 @@ function keeperOptions(taskQueue: string, database: string): WorkflowStartOption
     args: [{ database }],
     // One task may have to take in thousands of signals.
     workflowTaskTimeout: '30s',
-    staticSummary: 'Gives out turns. Takes the signals reprocess, pause and resume.',
+    staticSummary: 'Gives out turns. Takes reprocess, pause and resume, as signals or Updates.',
   };
 }

@@ -1,6 +1,8 @@
-import { unique } from '../common/collections.ts';
+// Adding up the results of a pass, and putting them into words for the CLI, the Temporal UI and the log.
+import { sum, unique } from '../common/collections.ts';
 import { count } from '../common/text.ts';
-import type { DatabaseResult, GroupResult, Release } from './passes.ts';
+import type { Health } from './keeper.ts';
+import type { DatabaseResult, GroupResult } from './passes.ts';
 
 const COUNTS = ['rowsMoved', 'rowsLoaded', 'rebuilt', 'appended', 'merged', 'dropped'] as const;
 
@@ -30,19 +32,42 @@ export function addResults(earlier: DatabaseResult | undefined, later: DatabaseR
 }
 
 /** When the database as a whole fails, that says nothing of its groups. A pass without groups says nothing at all. */
-export function judgeHealth({ problem, groups }: DatabaseResult): Pick<Release, 'failed' | 'succeeded'> {
-  if (problem) return { failed: [''] };
+export function judgeHealth({ problem, groups }: DatabaseResult): Health {
+  if (problem) return { databaseHealth: 'failed' };
+  if (groups.length === 0) return {};
   const labels = (failed: boolean): string[] =>
     groups.filter((each) => Boolean(each.problem) === failed).map((each) => each.group);
-  return { failed: labels(true), succeeded: groups.length > 0 ? ['', ...labels(false)] : [] };
+  return { databaseHealth: 'succeeded', failed: labels(true), succeeded: labels(false) };
 }
 
-export function describeResult({ database, commits, dimensions, groups, warnings, problem }: DatabaseResult): string[] {
-  const describe = (group: GroupResult): string => {
-    const changes = (['appended', 'rebuilt', 'merged', 'dropped'] as const).filter((key) => group[key] > 0);
-    const done = [`${count(group.rowsLoaded, 'row')} loaded`, ...changes.map((key) => `${group[key]} ${key}`)];
-    return group.problem?.message ?? `${group.group}: ${changes.length > 0 ? done.join(', ') : 'up to date'}.`;
-  };
-  const heading = `${database}: ${count(commits, 'commit')}, ${count(dimensions.length, 'dimension')} processed.`;
-  return [heading, ...(problem ? [problem.message] : []), ...warnings, ...groups.map(describe)];
+/** A heading, a line for each group, and the warnings. `layOut` turns pairs of a name and its work into lines. */
+export function describeResult(
+  result: DatabaseResult,
+  layOut = (rows: string[][]): string[] => rows.map((row) => row.join(': ')),
+): string[] {
+  const { dimensions, groups, warnings } = result;
+  return [
+    describeCommits(result),
+    ...layOut([
+      ...(dimensions.length > 0 ? [['Dimensions', dimensions.join(', ')]] : []),
+      ...groups.map((each) => [each.group, describeWork([each])]),
+    ]),
+    ...warnings.map((warning) => `  Warning: ${warning}`),
+  ];
+}
+
+export function describeCommits({ database, asOf, commits }: DatabaseResult): string {
+  return `${database}${asOf ? ` as of ${asOf}` : ''}: ${count(commits, 'commit')}`;
+}
+
+export function describeWork(groups: GroupResult[]): string {
+  const rows = (['rowsMoved', 'rowsLoaded'] as const).map(
+    (key) => [sum(groups, (group) => group[key]), 'row', key === 'rowsMoved' ? 'moved' : 'loaded'] as const,
+  );
+  const partitions = (['appended', 'rebuilt', 'merged', 'dropped'] as const).map(
+    (key) => [sum(groups, (group) => group[key]), 'partition', key] as const,
+  );
+  const done = [...rows, ...partitions].filter(([n]) => n > 0).map(([n, noun, verb]) => `${count(n, noun)} ${verb}`);
+  if (groups.some((group) => group.problem)) done.push('failed');
+  return done.join(', ') || 'up to date';
 }

@@ -1,7 +1,8 @@
 // What people type into the Temporal UI, checked before any workflow relies on it.
 import { badInput } from '../common/failure.ts';
 import { clip, fold, suggest } from '../common/text.ts';
-import { MOST_NAME_LENGTH, type PassInput, type ProcessRequest, type ReprocessSignal } from './passes.ts';
+import type { PassInput } from './passes.ts';
+import { MOST_NAME_LENGTH, type ProcessRequest, type ReprocessInput, toProcessRequest } from './requests.ts';
 
 type Reader = (value: unknown, key: string) => unknown;
 
@@ -43,12 +44,12 @@ export function readPassInput(typed: unknown): PassInput {
   return read<PassInput>(typed || {}, readers, '{"measureGroups": ["Orders"]}, or nothing');
 }
 
-export function readReprocess(typed: unknown): ReprocessSignal {
+export function readReprocess(typed: unknown): ProcessRequest {
   const example = '{"measureGroup": "Orders", "from": "2026-01-01", "to": "2026-01-31"}';
   const readers = { measureGroup: text, cube: text, from: text, to: text, partition: text, id: text };
-  const signal = read<ReprocessSignal>(typeof typed === 'string' ? { measureGroup: typed } : typed, readers, example);
-  if (!signal.measureGroup) throw badInput(`The input names no measureGroup. Expected an object such as ${example}.`);
-  return signal;
+  const input = read<ReprocessInput>(typeof typed === 'string' ? { measureGroup: typed } : typed, readers, example);
+  if (!input.measureGroup) throw badInput(`The input names no measureGroup. Expected an object such as ${example}.`);
+  return toProcessRequest(input);
 }
 
 export function readProcessRequest(typed: unknown): ProcessRequest {
@@ -57,4 +58,10 @@ export function readProcessRequest(typed: unknown): ProcessRequest {
   const request = read<ProcessRequest>(typed, { ...names, processType: text, from: text, to: text, id: text }, example);
   if (request.objectType && request.objectName) return request;
   throw badInput(`The input lacks objectType or objectName. Expected an object such as ${example}.`);
+}
+
+/** A keeper has one database, so a name given to `pause` must not seem to narrow it. */
+export function readNoInput(typed: unknown, name: string): void {
+  if (typed == null || typed === '' || shown(typed) === '{}') return;
+  throw badInput(`The input is ${shown(typed)}. "${name}" takes none, and applies to the keeper's whole database.`);
 }

@@ -1,5 +1,5 @@
 import { type Client, WorkflowNotFoundError } from '@temporalio/client';
-import { keeperId } from '../contracts/passes.ts';
+import { keeperId } from '../contracts/keeper.ts';
 import { within } from './within.ts';
 
 const PATIENCE_MS = 3000;

@@ -17,6 +17,8 @@ interface DashboardOptions {
   /** Unset takes the default port, or any free one if that is taken. */
   port?: number;
   temporalUi?: TemporalUi;
+  /** Text in Prometheus's format, to follow ours in `/metrics`. */
+  moreMetrics?: () => Promise<string>;
 }
 
 export interface Dashboard {
@@ -83,7 +85,10 @@ export async function startDashboard(sources: Sources, options: DashboardOptions
     if (method !== 'GET') return refusal(405, 'This page is read-only.');
     const path = url.split('?')[0]!;
     const view = VIEWS.get(path);
-    return view ? view(await read(), options.temporalUi) : (ASSETS.get(path) ?? refusal(404, 'Not found.'));
+    if (!view) return ASSETS.get(path) ?? refusal(404, 'Not found.');
+    const reply = view(await read(), options.temporalUi);
+    if (path === '/metrics' && options.moreMetrics) reply.body += await options.moreMetrics();
+    return reply;
   };
   server.on('request', (request, response) => {
     void answer(request)

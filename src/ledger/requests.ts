@@ -1,6 +1,7 @@
 // The one queue behind the CLI, the stored procedure, signals and plain INSERTs.
 import { groupBy } from '../common/collections.ts';
 import { sameName } from '../common/text.ts';
+import type { Request } from '../contracts/requests.ts';
 import type { Db } from '../warehouse/db.ts';
 import { raw, sql } from '../warehouse/sql.ts';
 import { insertRows } from '../warehouse/tables.ts';
@@ -8,21 +9,6 @@ import { readDocument, writeDocument } from './formats/documents.ts';
 import { REQUEST_SCOPE } from './formats/scope.ts';
 import { queryFor, runFor } from './lists.ts';
 import { lock } from './lock.ts';
-
-/** As its author typed it. */
-export interface Request {
-  id: string;
-  database: string;
-  objectType: string;
-  objectName: string;
-  cube?: string;
-  measureGroup?: string;
-  processType?: string;
-  from?: string;
-  to?: string;
-  /** Nobody waits for a signal's answer, so it outlasts an outage instead of failing. */
-  signal?: boolean;
-}
 
 /** What must succeed for a request to be done. */
 export interface Scope {

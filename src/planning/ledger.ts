@@ -1,6 +1,7 @@
 // What cubekeeper remembers of one measure group, and how each step of a pass changes that.
 import { sum } from '../common/collections.ts';
 import { fold } from '../common/text.ts';
+import { NO_TALLY, type Tally } from '../contracts/passes.ts';
 import {
   type ChangeSet,
   isAsRecorded,
@@ -23,14 +24,6 @@ export interface PendingChangeSet extends ChangeSet {
   failure?: string;
   /** Given up without a try of its own, because so many others failed. */
   untried?: boolean;
-}
-
-export interface Tally {
-  rowsLoaded: number;
-  rebuilt: number;
-  appended: number;
-  merged: number;
-  dropped: number;
 }
 
 export interface Verdict {
@@ -110,7 +103,6 @@ export interface GroupLedger {
   restampedIn?: number;
 }
 
-export const NO_TALLY: Tally = { rowsLoaded: 0, rebuilt: 0, appended: 0, merged: 0, dropped: 0 };
 const IN_DOUBT = 'in doubt after an unanswered write';
 
 export function newLedger(key: string): GroupLedger {

@@ -1,6 +1,6 @@
 // Tells the webhook that a database has begun to fail, or has recovered.
 import { Failure } from '../common/failure.ts';
-import type { Alert } from '../contracts/passes.ts';
+import type { Alert } from '../contracts/keeper.ts';
 import type { Services } from '../services/services.ts';
 
 const PATIENCE_MS = 5000;

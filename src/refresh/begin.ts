@@ -3,13 +3,14 @@ import { unique } from '../common/collections.ts';
 import { badInput, Failure } from '../common/failure.ts';
 import { groupLabel, list, sameName } from '../common/text.ts';
 import { parseInstant } from '../config/dates.ts';
-import type { Pass, PassInput } from '../contracts/passes.ts';
+import type { PassInput } from '../contracts/passes.ts';
+import type { BeginPassInput, BegunPass } from '../contracts/steps.ts';
 import { lockDatabase, nextEpoch } from '../ledger/epoch.ts';
 import { readLedgers } from '../ledger/group-ledger.ts';
 import type { InstalledGroup } from '../ledger/groups.ts';
 import { readInstallation } from '../ledger/installation.ts';
 import { isNamed, readListedGroups } from '../ledger/listed.ts';
-import { epochOfRun, lastAbandonedEpoch, logPassStart, type Run } from '../ledger/logs.ts';
+import { epochOfRun, lastAbandonedEpoch, logPassStart } from '../ledger/logs.ts';
 import { keysWithStale } from '../ledger/stale.ts';
 import type { Model } from '../olap/olap.ts';
 import { takeUpRequests } from '../requests/take-up.ts';
@@ -20,27 +21,6 @@ import { fence } from './commit/database-snapshot.ts';
 
 /** Temporal allows a workflow 2,000 pending children. */
 const MOST_GROUPS = 1000;
-
-export interface BeginPassInput extends Run {
-  input: PassInput;
-  /** Workflow time, in milliseconds. */
-  now: number;
-  /** `requests` refreshes only what was asked for; `all` refreshes the input's groups as well; `none` only those. */
-  serves: 'requests' | 'all' | 'none';
-  /** Of a pass that goes on where another stopped. */
-  only?: string[];
-}
-
-export interface BegunPass {
-  pass: Pass;
-  groups: { key: string; label: string; staged: boolean }[];
-  /** Dimensions or indexes are owed, whatever the groups plan. */
-  owing: boolean;
-  /** No child may be left for a later Batch. */
-  together: boolean;
-  warnings: string[];
-  refusals: string[];
-}
 
 export function asOfFor(services: Services, database: string, input: PassInput, now: number): number {
   return input.asOf ? parseInstant(input.asOf, databaseIn(services.config, database).timeZone) : now;

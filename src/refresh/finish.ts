@@ -2,6 +2,7 @@
 import { groupBy, sum } from '../common/collections.ts';
 import { groupLabel } from '../common/text.ts';
 import type { DatabaseResult } from '../contracts/passes.ts';
+import type { PassRun } from '../contracts/steps.ts';
 import { lockDatabase, nextEpoch } from '../ledger/epoch.ts';
 import { noteOutcome, readGroups } from '../ledger/groups.ts';
 import { epochOfRun, log, logPassEnd, prune } from '../ledger/logs.ts';
@@ -9,14 +10,9 @@ import { dropSealedCopies } from '../ledger/seal.ts';
 import { compactStale } from '../ledger/stale.ts';
 import { answerClaimed } from '../requests/answer.ts';
 import type { Services } from '../services/services.ts';
-import type { BeginPassInput } from './begin.ts';
 
 /** Ends the epoch, so that no late attempt can write; answers requests; and clears up. Safe to repeat. */
-export async function finishPass(
-  services: Services,
-  run: Omit<BeginPassInput, 'input' | 'now'>,
-  result: DatabaseResult,
-): Promise<void> {
+export async function finishPass(services: Services, run: PassRun, result: DatabaseResult): Promise<void> {
   const { warehouse } = services;
   const { database, runId } = run;
   await warehouse.transaction(async (tx) => {

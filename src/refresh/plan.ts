@@ -1,13 +1,14 @@
 // A child's second step: decide what the group's partitions need, and leave that plan in the ledger.
 import { sum } from '../common/collections.ts';
-import type { GroupTask } from '../contracts/passes.ts';
+import { type GroupTask, NO_TALLY } from '../contracts/passes.ts';
+import type { PlanSummary } from '../contracts/steps.ts';
 import { inEpoch, overtaken, readDatabaseLedger } from '../ledger/epoch.ts';
 import { saveLedgers } from '../ledger/group-ledger.ts';
 import { noteFoundDifference, noteOutcome } from '../ledger/groups.ts';
 import { lowerFlags } from '../ledger/listed.ts';
 import { findSealedRows } from '../ledger/seal.ts';
 import { clearStale, markStale } from '../ledger/stale.ts';
-import { type GroupLedger, NO_TALLY, type Tally, withCoverage } from '../planning/ledger.ts';
+import { type GroupLedger, withCoverage } from '../planning/ledger.ts';
 import { HeldBack } from '../planning/loss.ts';
 import { END, EVERYTHING } from '../planning/ranges.ts';
 import type { Services } from '../services/services.ts';
@@ -18,17 +19,6 @@ import { comparesEverything, planGroup } from './plan/group-plan.ts';
 import { noteMovedLinks } from './plan/links.ts';
 import { settingsChanged } from './plan/ownership.ts';
 import { withSecondChance } from './plan/second-chance.ts';
-
-export interface PlanSummary {
-  /** Partitions to load or drop. */
-  changes: number;
-  /** Something is left to check or note, even without changes. */
-  verify: boolean;
-  /** The audit has periods left. */
-  auditing: boolean;
-  tally: Tally;
-  warnings: string[];
-}
 
 /** Safe to repeat: a second attempt at one round gives the first one's plan. */
 export async function planChanges(services: Services, task: GroupTask, round: number): Promise<PlanSummary> {

@@ -1,10 +1,10 @@
 // A child's last step: does the cube hold what the ledger says?
 import { count, fold } from '../common/text.ts';
-import type { GroupTask } from '../contracts/passes.ts';
+import type { GroupTask, Tally } from '../contracts/passes.ts';
 import { inEpoch } from '../ledger/epoch.ts';
 import { saveLedgers } from '../ledger/group-ledger.ts';
 import { markStale } from '../ledger/stale.ts';
-import { type GroupLedger, isGivenUp, justLoaded, type Tally, type Verdict, withCoverage } from '../planning/ledger.ts';
+import { type GroupLedger, isGivenUp, justLoaded, type Verdict, withCoverage } from '../planning/ledger.ts';
 import type { LoadRecord } from '../planning/plan.ts';
 import type { Services } from '../services/services.ts';
 import type { Db } from '../warehouse/db.ts';

@@ -2,10 +2,9 @@
 import { badInput } from '../common/failure.ts';
 import { findNamed, fold, groupLabel, list, sameName, suggest } from '../common/text.ts';
 import { parseWall } from '../config/dates.ts';
-import { parseObjectType } from '../contracts/passes.ts';
+import { parseObjectType, type Request } from '../contracts/requests.ts';
 import type { InstalledGroup } from '../ledger/groups.ts';
 import type { ListedRow } from '../ledger/listed.ts';
-import type { Request } from '../ledger/requests.ts';
 import type { GroupStaleRange } from '../ledger/stale.ts';
 import { type Dimension, type Group, isLoadedAsGroup, type Model } from '../olap/olap.ts';
 import type { Calendar } from '../planning/calendar.ts';

@@ -2,6 +2,9 @@
 import { setCurrentDetails } from '@temporalio/workflow';
 import { clip } from '../common/text.ts';
 
+/** Says what a pass is doing, in the UI and in the answer to its `progress` query. */
+export type Show = (text: string) => void;
+
 /** The UI renders Markdown, and names and errors must stay text in it. */
 export function plain(text: string): string {
   return text.replace(/[\\`*_[\]<>|~#!&]/g, '\\$&');

@@ -1,9 +1,13 @@
-// When a failure is news. The keeper holds this, because the warehouse may be the very thing that is down.
+// Decides when to alert: once when something starts to fail, and once when nothing fails any more.
+// The keeper holds this state, because the warehouse may be the very thing that is down.
+import { unique } from '../common/collections.ts';
 import { clip } from '../common/text.ts';
-import type { Alert, Release } from '../contracts/passes.ts';
+import type { Alert, Health, Release } from '../contracts/keeper.ts';
 
 export interface Incidents {
-  /** Measure groups by label, and the empty string for the database as a whole. */
+  /** The database as a whole, apart from its measure groups. */
+  databaseFailing: boolean;
+  /** Labels of measure groups. */
   failing: string[];
   /** Alerts that the webhook has not yet taken, oldest first. */
   outbox: Alert[];
@@ -11,23 +15,33 @@ export interface Incidents {
 
 const MOST_UNSENT = 20;
 
-export function trackIncidents(
-  state: Incidents,
-  database: string,
-  { workflowId, problem, complete, failed = [], succeeded = [] }: Release,
-): void {
-  const before = new Set(state.failing);
-  // A complete pass speaks for every group, also for one that has since been removed or switched off.
-  const standing = complete && !failed.includes('') ? [] : state.failing.filter((each) => !succeeded.includes(each));
-  state.failing = [...new Set([...standing, ...failed])];
-  const opened = failed.some((each) => !before.has(each));
-  if (!opened && (before.size === 0 || state.failing.length > 0)) return;
+export function trackIncidents(state: Incidents, database: string, release: Release): void {
+  const wasFailing = isFailing(state);
+  const opened = hasNewFailure(state, release);
+  recordHealth(state, release);
+  const recovered = wasFailing && !isFailing(state);
+  if (!opened && !recovered) return;
   const alert: Alert = {
     event: opened ? 'failure' : 'recovery',
     database,
-    workflowId,
+    workflowId: release.workflowId,
     at: new Date().toISOString(),
-    message: opened ? clip(problem?.message ?? '', 2000) : 'Passes succeed again.',
+    message: opened ? clip(release.problem?.message ?? '', 2000) : 'Passes succeed again.',
   };
   state.outbox = [...state.outbox, alert].slice(-MOST_UNSENT);
+}
+
+function isFailing({ databaseFailing, failing }: Incidents): boolean {
+  return databaseFailing || failing.length > 0;
+}
+
+function hasNewFailure({ databaseFailing, failing }: Incidents, { databaseHealth, failed = [] }: Health): boolean {
+  return (databaseHealth === 'failed' && !databaseFailing) || failed.some((group) => !failing.includes(group));
+}
+
+function recordHealth(state: Incidents, { complete, databaseHealth, failed = [], succeeded = [] }: Release): void {
+  // A complete pass speaks for every group, also for one that has since been removed or switched off.
+  if (complete && databaseHealth !== 'failed') Object.assign(state, { databaseFailing: false, failing: [] });
+  if (databaseHealth) state.databaseFailing = databaseHealth === 'failed';
+  state.failing = unique([...state.failing.filter((group) => !succeeded.includes(group)), ...failed]);
 }

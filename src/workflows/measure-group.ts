@@ -1,8 +1,7 @@
 import { condition, isCancellation, setHandler } from '@temporalio/workflow';
 import { Failure } from '../common/failure.ts';
 import { count } from '../common/text.ts';
-import type { GroupResult, GroupTask, Outcome } from '../contracts/passes.ts';
-import { NO_TALLY } from '../planning/ledger.ts';
+import { type GroupResult, type GroupTask, NO_TALLY, type Outcome } from '../contracts/passes.ts';
 import { showLines } from './details.ts';
 import { toFailure, toProblem } from './problems.ts';
 import { durable } from './profiles.ts';

@@ -15,7 +15,7 @@ function findRoot(error: unknown): unknown {
     : error;
 }
 
-/** The cause behind Temporal's wrappers. Anything else is a bug, which must fail the task and not the pass. */
+/** The cause behind Temporal's wrappers. Any other error is a bug, and is rethrown so that the workflow waits for a fix. */
 export function toProblem(error: unknown): Problem {
   if (isCancellation(error)) return { kind: 'Failed', message: 'Cancelled.' };
   const root = findRoot(error);

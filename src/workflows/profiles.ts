@@ -1,7 +1,7 @@
-// Every time-out and retry policy. The activities choose each delay, and which failures are permanent.
+// Every time-out and retry policy. An activity that fails says whether to retry, and after how long.
 import { ActivityCancellationType, proxyActivities, proxyLocalActivities } from '@temporalio/workflow';
 import type { Activities } from '../activities/index.ts';
-import type { Timeouts } from '../contracts/passes.ts';
+import type { Timeouts } from '../contracts/timeouts.ts';
 
 /** These touch only the worker's config and Temporal itself, so they skip the task queue. */
 export const local = proxyLocalActivities<Pick<Activities, 'lookUpDatabases' | 'askForTurn'>>({
@@ -22,7 +22,7 @@ function profile(timeouts: Timeouts, maximumAttempts: number, summary?: string):
 /** For a caller that has other things to do, and tries again by itself. */
 export const once = (timeouts: Timeouts): Activities => profile(timeouts, 1);
 
-/** For before anything is at stake: a server that is down is reported within half a minute. */
+/** For work that has changed nothing yet: a server that is down is reported within half a minute. */
 export const brief = (timeouts: Timeouts, summary?: string): Activities => profile(timeouts, 5, summary);
 
 /** For work under way: it outlasts an hour's outage. */

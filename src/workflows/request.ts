@@ -1,5 +1,5 @@
 import { continueAsNew, isCancellation, sleep, workflowInfo } from '@temporalio/workflow';
-import type { ProcessRequest, ProcessResult } from '../contracts/passes.ts';
+import type { ProcessRequest, ProcessResult } from '../contracts/requests.ts';
 import { readProcessRequest } from '../contracts/typed-input.ts';
 import { showLines } from './details.ts';
 import { toFailure, toProblem } from './problems.ts';

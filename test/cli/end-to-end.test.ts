@@ -74,8 +74,15 @@ describe.each(WAREHOUSES.filter(({ name }) => name !== 'DuckDB'))('the commands 
     expect((await state()).commits).toBe(0);
 
     const worker = cli.start('worker', '--json');
-    expect(await worker.ready()).toMatchObject({ taskQueue: cli.taskQueue });
+    const { taskQueue, page } = await worker.ready();
+    expect(taskQueue).toBe(cli.taskQueue);
     expect(await cli.json('refresh')).toMatchObject({ code: 0 });
+    await worker.until(() =>
+      expect(worker.seen.stderr).toMatch(/INFO Pass started: Shop[^]*INFO Pass ended: Shop as of .*rows loaded/),
+    );
+    expect(worker.seen.stderr).not.toContain('Worker state changed');
+    const metrics = await (await fetch(`${page}/metrics`)).text();
+    expect(metrics).toMatch(/^cubekeeper_warehouse_up 1$[^]*^temporal_workflow_completed\{/m);
     await feed(warehouse);
     expect(await cli.run('refresh', '--group', 'orders')).toMatchObject({
       code: 0,

@@ -1,10 +1,10 @@
 import { expect, test } from 'vitest';
+import { NO_TALLY } from '../../src/contracts/passes.ts';
 import { DATABASE_STATE } from '../../src/ledger/formats/database-state.ts';
 import { readDocument, writeDocument } from '../../src/ledger/formats/documents.ts';
 import { GROUP_LEDGER } from '../../src/ledger/formats/group-ledger.ts';
 import { GROUP_SETTINGS } from '../../src/ledger/formats/settings.ts';
 import { newDatabaseState } from '../../src/planning/database-state.ts';
-import { NO_TALLY } from '../../src/planning/ledger.ts';
 
 const CONTENTS = { rows: 1, checksum: '7', appends: 0, appendedRows: 0 };
 const RANGE = { name: 'A', from: 0, to: 1 };

@@ -3,7 +3,7 @@ import { Client, Connection } from '@temporalio/client';
 import { expect, inject, onTestFinished } from 'vitest';
 import { stringify } from 'yaml';
 import { sum } from '../../src/common/collections.ts';
-import { keeperId } from '../../src/contracts/passes.ts';
+import { keeperId } from '../../src/contracts/keeper.ts';
 import { buildBim } from '../../src/sandbox/bim-builder.ts';
 import { buildModel } from '../../src/sandbox/model-builder.ts';
 import { startSandbox } from '../../src/sandbox/sandbox.ts';

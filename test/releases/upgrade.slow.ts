@@ -1,7 +1,7 @@
 // The runbook's upgrade steps, from the real release 1 to this code, through the command line of each.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
-import type { KeeperStatus } from '../../src/contracts/passes.ts';
+import type { KeeperStatus } from '../../src/contracts/keeper.ts';
 import { eventually } from '../support/rig.ts';
 import { TABULAR } from '../support/shop.ts';
 import { WAREHOUSES } from '../support/warehouses.ts';

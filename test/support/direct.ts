@@ -4,18 +4,19 @@ import { randomUUID } from 'node:crypto';
 import { classify } from '../../src/common/classify.ts';
 import { unique } from '../../src/common/collections.ts';
 import { Failure } from '../../src/common/failure.ts';
-import type {
-  DatabaseResult,
-  GroupResult,
-  GroupTask,
-  Outcome,
-  PassInput,
-  Problem,
-  Timeouts,
+import {
+  type DatabaseResult,
+  type GroupResult,
+  type GroupTask,
+  NO_TALLY,
+  type Outcome,
+  type PassInput,
+  type Problem,
 } from '../../src/contracts/passes.ts';
 import { addResults, emptyResult } from '../../src/contracts/results.ts';
-import { NO_TALLY } from '../../src/planning/ledger.ts';
-import { beginPass, type BegunPass } from '../../src/refresh/begin.ts';
+import type { BegunPass } from '../../src/contracts/steps.ts';
+import type { Timeouts } from '../../src/contracts/timeouts.ts';
+import { beginPass } from '../../src/refresh/begin.ts';
 import { commitChanges } from '../../src/refresh/commit/commit.ts';
 import { finishPass } from '../../src/refresh/finish.ts';
 import { planChanges } from '../../src/refresh/plan.ts';

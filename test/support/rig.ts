@@ -7,14 +7,10 @@ import { inject, onTestFinished, vi } from 'vitest';
 import { stringify } from 'yaml';
 import { installConfig } from '../../src/commands/apply.ts';
 import { parseConfig } from '../../src/config/load.ts';
-import {
-  keeperId,
-  type PassInput,
-  type PassResult,
-  type Problem,
-  type ProcessRequest,
-  type Timeouts,
-} from '../../src/contracts/passes.ts';
+import { keeperId } from '../../src/contracts/keeper.ts';
+import type { PassInput, PassResult, Problem } from '../../src/contracts/passes.ts';
+import type { ProcessRequest } from '../../src/contracts/requests.ts';
+import type { Timeouts } from '../../src/contracts/timeouts.ts';
 import { readAnswer } from '../../src/requests/answer.ts';
 import { fileRequest } from '../../src/requests/file.ts';
 import { type SandboxOptions, startSandbox } from '../../src/sandbox/sandbox.ts';

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { OBJECT_TYPES } from '../../contracts/passes.ts';
+import { OBJECT_TYPES } from '../../contracts/requests.ts';
 import type { Output } from '../output.ts';
 import { addRequestOptions, type RequestOptions, submitRequest } from '../requests.ts';
 

@@ -1,4 +1,5 @@
 import { type Command, Option } from 'commander';
+import { toProcessRequest } from '../../contracts/requests.ts';
 import type { Output } from '../output.ts';
 import { addRequestOptions, type RequestOptions, submitRequest } from '../requests.ts';
 
@@ -13,9 +14,5 @@ export function run(
   output: Output,
   [group]: string[],
 ): Promise<void> {
-  const object =
-    options.partition === undefined
-      ? { objectType: 'measure group', objectName: group! }
-      : { objectType: 'partition', objectName: options.partition, measureGroup: group };
-  return submitRequest({ ...object, processType: 'Full' }, options, output);
+  return submitRequest(toProcessRequest({ measureGroup: group!, partition: options.partition }), options, output);
 }

@@ -22,11 +22,17 @@ export function define(command: Command): void {
 export async function run(options: GlobalOptions & PageOptions, output: Output): Promise<void> {
   const config = loadConfig(options.config);
   const stop = stopSignal();
-  const { installRuntime, withWorker } = await import('../run-worker.ts');
-  installRuntime('WARN');
+  const { installRuntime, readSdkMetrics, withWorker } = await import('../run-worker.ts');
+  const { freePort } = await import('../temporal-server.ts');
+  // The SDK can only serve its metrics on a port of its own. The status page passes them on from there.
+  const metricsAddress = `127.0.0.1:${await freePort()}`;
+  installRuntime('INFO', metricsAddress);
   await withTemporal((temporal, connection) =>
     withServices(config, async (services) => {
-      const page = await serveStatus(services, temporal, options);
+      const page = await serveStatus(services, temporal, {
+        ...options,
+        moreMetrics: () => readSdkMetrics(metricsAddress),
+      });
       await withWorker({ services, ...temporal }, connection, async () => {
         const { taskQueue, client } = temporal;
         const { namespace } = client.options;

@@ -2,12 +2,13 @@
 import { sum } from '../../common/collections.ts';
 import { Failure } from '../../common/failure.ts';
 import { count, groupLabel } from '../../common/text.ts';
-import { keeperId } from '../../contracts/passes.ts';
+import { keeperId } from '../../contracts/keeper.ts';
+import { describeWork } from '../../contracts/results.ts';
 import { feed, keepFeeding } from '../../sandbox/demo/feed.ts';
 import { DEMO_DATABASE } from '../../sandbox/demo/model.ts';
 import { raw } from '../../warehouse/sql.ts';
 import { columns, type Output } from '../output.ts';
-import { awaitOutcome, describeWork, PASS_WORKFLOW, type PassOutcome, startPass } from '../passes.ts';
+import { awaitOutcome, PASS_WORKFLOW, type PassOutcome, startPass } from '../passes.ts';
 import { pause } from '../signals.ts';
 import type { Demo } from './setup.ts';
 

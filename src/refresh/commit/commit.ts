@@ -1,6 +1,7 @@
 // The shared commit: one Batch for the dimensions and for every child that is ready.
 import { sum, unique } from '../../common/collections.ts';
-import type { Outcome, Pass } from '../../contracts/passes.ts';
+import type { Pass } from '../../contracts/passes.ts';
+import type { CommitInput, CommitReport } from '../../contracts/steps.ts';
 import { readDatabaseLedger } from '../../ledger/epoch.ts';
 import { readLedgers } from '../../ledger/group-ledger.ts';
 import type { Group, Olap } from '../../olap/olap.ts';
@@ -13,25 +14,6 @@ import { planHolds, type Work } from './assemble.ts';
 import { Committer } from './committer.ts';
 import { type DatabaseSnapshot, readDatabaseSnapshot } from './database-snapshot.ts';
 import { type DimensionCheck, dueDimensions } from './dimensions.ts';
-
-export interface CommitInput {
-  /** Keys of the groups that wait for a commit. */
-  ready: string[];
-  /** Keys of the groups that have sealed and planned since dimensions were last compared. */
-  arrived: string[];
-}
-
-export interface CommitReport {
-  /** A ready group that is missing here has change sets left. */
-  outcomes: Record<string, Outcome>;
-  /** Partitions still to load or drop. */
-  left: number;
-  /** Of the whole pass so far. */
-  commits: number;
-  dimensions: string[];
-  failures: string[];
-  warnings: string[];
-}
 
 const MOST_WARNINGS = 10;
 
