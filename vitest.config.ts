@@ -6,15 +6,18 @@ const FOR_BOTH_KINDS = [
   'test/{faults,promises,model}/*.test.ts',
   'test/releases/open.test.ts',
 ];
+/** These mock modules or set up Temporal's runtime, so each needs a process of its own. The others share one. */
+const ISOLATED = ['test/passes/compare.test.ts', 'test/releases/replay.test.ts', 'test/workflows/**/*.test.ts'];
+const shared = { ...timeouts, isolate: false };
 
 export default defineConfig({
   test: {
     globalSetup: 'test/support/global-setup.ts',
-    // Much of the time goes in waiting for Temporal, so two files run side by side even on two cores.
     maxWorkers: 2,
     projects: [
-      { test: { ...timeouts, name: 'main', include: ['test/**/*.test.ts'] } },
-      { test: { ...timeouts, name: 'tabular', include: FOR_BOTH_KINDS, provide: { kind: 'tabular' } } },
+      { test: { ...shared, name: 'main', include: ['test/**/*.test.ts'], exclude: ISOLATED } },
+      { test: { ...shared, name: 'tabular', include: FOR_BOTH_KINDS, provide: { kind: 'tabular' } } },
+      { test: { ...timeouts, name: 'isolated', include: ISOLATED } },
     ],
   },
 });

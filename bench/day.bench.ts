@@ -7,7 +7,7 @@ import { buildModel } from '../src/sandbox/model-builder.ts';
 import type { PartitionState } from '../src/sandbox/xmla/engine.ts';
 import type { Db, Warehouse } from '../src/warehouse/db.ts';
 import type { Sql } from '../src/warehouse/sql.ts';
-import { startRig } from '../test/support/rig.ts';
+import { startTemporalRig } from '../test/support/temporal.ts';
 import { CLASSIC, DAILY, shopSpec } from '../test/support/shop.ts';
 import { barChart } from './chart.ts';
 import { appendAndTruncate, type Peer, reloadChangedDays, reloadNewestDays, rollPartitions, timeOf } from './peers.ts';
@@ -104,7 +104,7 @@ const rounded = (value: number): number => Number(value.toPrecision(3));
 
 test('a day of quarter-hourly passes, then a row corrected 30 days back', async () => {
   const scanned = new Map<string, number>();
-  const rig = await startRig({
+  const rig = await startTemporalRig({
     database: 'Shop',
     warehouse: POSTGRES,
     model: buildModel(shopSpec(({ name }) => ({ table: GROUPS.find((group) => group.name === name)!.table }))),

@@ -1,7 +1,8 @@
 // A database of any number of staged measure groups, each with tables of its own.
 import { expect, inject } from 'vitest';
 import { buildModel } from '../src/sandbox/model-builder.ts';
-import { type RigOptions, startRig } from '../test/support/rig.ts';
+import type { RigOptions } from '../test/support/rig.ts';
+import { startTemporalRig } from '../test/support/temporal.ts';
 import { POSTGRES } from './support.ts';
 
 export const AS_OF = '2026-03-10T12:00';
@@ -18,7 +19,7 @@ export async function startFleet(size: number, options: Partial<RigOptions> = {}
     ],
   }));
   const facts = '(sold_at timestamp, product_key int, amount int)';
-  const rig = await startRig({
+  const rig = await startTemporalRig({
     database: 'Shop',
     warehouse: POSTGRES,
     temporal: inject('stockTemporal'),

@@ -12,7 +12,8 @@ import { readAnswer } from '../../src/requests/answer.ts';
 import { fileRequest } from '../../src/requests/file.ts';
 import { openServices } from '../../src/services/services.ts';
 import { createWorker } from '../../src/worker.ts';
-import { eventually, outcomeOf, TEST_TIMEOUTS } from '../support/rig.ts';
+import { eventually } from '../support/rig.ts';
+import { outcomeOf, TEST_TIMEOUTS } from '../support/temporal.ts';
 import type { Site } from './site.ts';
 
 export async function startWorker(site: Site, database: string, measureGroups: object[]) {

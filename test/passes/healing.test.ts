@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { checkBatchCopy } from '../../src/commands/doctor/batch-copy.ts';
-import { group, shopSpec, startShop, unchecked } from '../support/shop.ts';
+import { group, shopSpec, startShop, startTemporalShop, unchecked } from '../support/shop.ts';
 
 const asOf = '2026-03-10T12:00';
 
@@ -51,7 +51,7 @@ test('the audit finds a row moved between old periods, in steps, and counts it o
 });
 
 test('an audit that runs out of time resumes where it stopped', async () => {
-  const shop = await startShop({ timeouts: { auditBudgetMs: 0 } });
+  const shop = await startTemporalShop({ timeouts: { auditBudgetMs: 0 } });
   await shop.stage('2025-01-05', '2025-02-05');
   await shop.refresh({ asOf });
   // No total shows this, so only the audit's checksums can.

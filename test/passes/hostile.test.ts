@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
 import type { InterceptedRequest, Interception, Reply } from '../../src/sandbox/hooks.ts';
 import { error, EXCEPTION, executed, messages, results, root, rowset, warning } from '../olap/mock-server.ts';
-import { group, isCommit, type Shop, shopSpec, startShop, unchecked } from '../support/shop.ts';
+import { group, isCommit, type Shop, shopSpec, startShop, startTemporalShop, unchecked } from '../support/shop.ts';
 
 const asOf = '2026-03-10T12:00';
 const LOCKED = error(3239837705, 'Die Sperren konnten nicht abgerufen werden.');
@@ -23,8 +23,8 @@ function meddle(
 }
 
 /** A loaded cube with one more row staged, and nothing but the ledger to keep an append right. */
-async function loadedShop(options: Parameters<typeof startShop>[0] = {}) {
-  const shop = await startShop({ spec: shopSpec(unchecked), ...options });
+async function loadedShop(options: Parameters<typeof startTemporalShop>[0] = {}, start = startShop) {
+  const shop = await start({ spec: shopSpec(unchecked), ...options });
   await shop.stage('2026-03-09', '2026-03-10');
   await shop.refresh({ asOf });
   await shop.stage('2026-03-10');
@@ -132,7 +132,7 @@ test('lock errors inside answers that began well are retried, and the rows load 
 });
 
 test('when one of three groups fails, the others finish, and the pass fails with the cause among 40 echoes', async () => {
-  const shop = await startShop({
+  const shop = await startTemporalShop({
     groups: [group('Orders'), group('Margins'), group('Visits')],
     timeouts: { retryMs: 2 },
   });
@@ -166,7 +166,7 @@ test('an answer with only a warning succeeds, and the pass shows the warning', a
 });
 
 test('of routine, audit and manual passes that start together, no two write at once', async () => {
-  const shop = await loadedShop();
+  const shop = await loadedShop({}, startTemporalShop);
   let [writing, most, count] = [0, 0, 0];
   meddle(shop, async ({ write }, pass) => {
     if (!write) return undefined;
@@ -185,7 +185,7 @@ test('of routine, audit and manual passes that start together, no two write at o
 });
 
 test('a server that is silent for longer than a heartbeat is waited for', async () => {
-  const shop = await loadedShop({ timeouts: { heartbeatMs: 3000 } });
+  const shop = await loadedShop({ timeouts: { heartbeatMs: 3000 } }, startTemporalShop);
   shop.sandbox.hooks.loadDelayMs = 4500;
   expect(await shop.refresh({ asOf })).toMatchObject({ groups: [{ appended: 1 }] });
   expect(shop.writes).toHaveLength(1);

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { group, label, shopSpec, startShop, unchecked } from '../support/shop.ts';
+import { group, label, shopSpec, startShop, startTemporalShop, unchecked } from '../support/shop.ts';
 import { WAREHOUSES } from '../support/warehouses.ts';
 
 const asOf = '2026-03-10T12:00';
@@ -38,7 +38,7 @@ describe.each(WAREHOUSES)('on $name', (warehouse) => {
   });
 
   test('a request in plain SQL is answered in its row', async () => {
-    const shop = await startShop({ warehouse });
+    const shop = await startTemporalShop({ warehouse });
     await shop.stage('2026-03-10T09:00');
     await shop.run(
       `INSERT INTO cubekeeper.request (database_name, object_type, object_name) VALUES ('shop', 'TABLE', 'orders')`,

@@ -11,14 +11,22 @@ import { buildModel } from '../../src/sandbox/model-builder.ts';
 import { startSandbox } from '../../src/sandbox/sandbox.ts';
 import { openServices } from '../../src/services/services.ts';
 import { eventually } from '../support/rig.ts';
-import { group, type Shop, shopSpec, startShop, unchecked } from '../support/shop.ts';
+import {
+  group,
+  type Shop,
+  shopSpec,
+  startShop,
+  startTemporalShop,
+  type TemporalShop,
+  unchecked,
+} from '../support/shop.ts';
 
-const statusOf = (shop: Shop) => shop.keeper.query<{ text: string; paused: boolean }>('status');
+const statusOf = (shop: TemporalShop) => shop.keeper.query<{ text: string; paused: boolean }>('status');
 const countOf = async (shop: Shop, rows: string) =>
   Number((await shop.query(`SELECT COUNT(*) AS n FROM ${rows}`))[0]!.n);
 
 test('a burst of 10,000 signals is answered to the last, and a pause outlives the runs that it takes', async () => {
-  const shop = await startShop({ timeouts: { retryMs: 500 } });
+  const shop = await startTemporalShop({ timeouts: { retryMs: 500 } });
   await shop.stage('2026-03-10');
   const { runId } = await shop.keeper.describe();
   await shop.keeper.signal('pause');
@@ -45,7 +53,7 @@ test('a burst of 10,000 signals is answered to the last, and a pause outlives th
 }, 600_000);
 
 test('signals that wait for a new run of the keeper take effect in the order sent', async () => {
-  const shop = await startShop();
+  const shop = await startTemporalShop();
   await shop.worker.stop();
   await shop.keeper.terminate();
   for (const signal of ['resume', 'pause'] as const) await signalKeeper(shop.client, shop.taskQueue, 'Shop', signal);
@@ -54,7 +62,7 @@ test('signals that wait for a new run of the keeper take effect in the order sen
 });
 
 test('the keeper keeps signals while the warehouse is down', async () => {
-  const shop = await startShop({ timeouts: { recoveryMs: 200 } });
+  const shop = await startTemporalShop({ timeouts: { recoveryMs: 200 } });
   await shop.stage('2026-03-10');
   const down = () => Promise.reject(new Failure('Unreachable', 'The warehouse is down.'));
   shop.services.warehouse = { ...shop.warehouse, query: down, run: down, transaction: down };
@@ -67,7 +75,7 @@ test('the keeper keeps signals while the warehouse is down', async () => {
 });
 
 test('a terminated keeper comes back by itself, and takes signals', async () => {
-  const shop = await startShop();
+  const shop = await startTemporalShop();
   await shop.stage('2026-03-10');
   await shop.keeper.terminate();
   await eventually(async () => expect((await shop.keeper.describe()).status.name).toBe('RUNNING'));
@@ -77,7 +85,7 @@ test('a terminated keeper comes back by itself, and takes signals', async () => 
 });
 
 test('a worker that is shut down in mid-load hands the pass to the next, without a time-out', async () => {
-  const shop = await startShop({ spec: shopSpec(unchecked), timeouts: { heartbeatMs: 3000 } });
+  const shop = await startTemporalShop({ spec: shopSpec(unchecked), timeouts: { heartbeatMs: 3000 } });
   await shop.stage('2026-03-10');
   await shop.refresh();
   await shop.stage('2026-03-10');
@@ -133,7 +141,7 @@ test.each([
   ['in mid-pass', 1],
   ['in the second run of a backlog', 2],
 ])('an outage that begins %s and outlasts every retry needs no person', async (_, atWrite) => {
-  const shop = await startShop({ spec: shopSpec(unchecked), timeouts: { retryMs: 2, recoveryMs: 300 } });
+  const shop = await startTemporalShop({ spec: shopSpec(unchecked), timeouts: { retryMs: 2, recoveryMs: 300 } });
   shop.services.limits.sealRows = 2;
   await shop.stage('2026-03-09', '2026-03-10', '2026-03-10');
   let writes = 0;
@@ -145,7 +153,7 @@ test.each([
 });
 
 test('a reprocess signal outlasts an outage, whether or not its pass had begun', async () => {
-  const shop = await startShop({ timeouts: { retryMs: 2, recoveryMs: 300 } });
+  const shop = await startTemporalShop({ timeouts: { retryMs: 2, recoveryMs: 300 } });
   await shop.stage('2026-03-09');
   await shop.refresh();
   let down = false;
@@ -166,7 +174,7 @@ test('a reprocess signal outlasts an outage, whether or not its pass had begun',
 });
 
 test('with two databases, one start runs a pass for each, and one that is down does not stop the other', async () => {
-  const shop = await startShop();
+  const shop = await startTemporalShop();
   const { warehouse } = shop;
   const outlet = await startSandbox({ warehouse, model: buildModel({ ...shopSpec(), database: 'Outlet' }) });
   onTestFinished(() => outlet.close());

@@ -6,11 +6,11 @@ import { expect, onTestFinished, test } from 'vitest';
 import { Cubekeeper } from '../../src/client.ts';
 import { raw } from '../../src/warehouse/sql.ts';
 import { eventually } from '../support/rig.ts';
-import { group, startShop } from '../support/shop.ts';
+import { group, startTemporalShop } from '../support/shop.ts';
 import { WAREHOUSES } from '../support/warehouses.ts';
 
 test('50 simultaneous requests get 50 right answers in at most three passes', async () => {
-  const shop = await startShop({ groups: [group('Orders'), group('Visits')], timeouts: { retryMs: 1000 } });
+  const shop = await startTemporalShop({ groups: [group('Orders'), group('Visits')], timeouts: { retryMs: 1000 } });
   await shop.stage('2026-03-10');
   await shop.visit(['2026-03-10', 99]);
   const kinds = [
@@ -31,7 +31,7 @@ test('50 simultaneous requests get 50 right answers in at most three passes', as
 });
 
 test('each object type is processed, a repeated ID runs once, and an unknown database is answered', async () => {
-  const shop = await startShop({ groups: [group('Orders'), group('Visits', { lookback: '1 day' })] });
+  const shop = await startTemporalShop({ groups: [group('Orders'), group('Visits', { lookback: '1 day' })] });
   const keeper = new Cubekeeper(shop.client, shop.taskQueue);
   await shop.stage('2026-03-09', '2026-03-10');
   await keeper.refresh();
@@ -58,7 +58,7 @@ test('each object type is processed, a repeated ID runs once, and an unknown dat
 
 for (const warehouse of WAREHOUSES.filter(({ name }) => name === 'SQL Server')) {
   test('the stored procedure waits for its answer, but not in a transaction', async () => {
-    const shop = await startShop({ warehouse });
+    const shop = await startTemporalShop({ warehouse });
     const [{ version }] = (await shop.query('SELECT @@VERSION AS version')) as [{ version: string }];
     if (version.includes('Babelfish')) {
       await shop.run('DROP PROCEDURE cubekeeper.nap');
@@ -102,7 +102,7 @@ test('a webhook hears once of an incident and once of its end, even if it was do
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
   onTestFinished(() => void server.close());
-  const shop = await startShop({ groups: [group('Orders'), group('Visits')], timeouts: { recoveryMs: 200 } });
+  const shop = await startTemporalShop({ groups: [group('Orders'), group('Visits')], timeouts: { recoveryMs: 200 } });
   shop.services.config.alerts = { webhook: `http://127.0.0.1:${(server.address() as AddressInfo).port}/hook` };
   await shop.visit(['2026-03-10', 99]);
   for (const input of [{}, { measureGroups: ['Orders'] }, { measureGroups: ['Typo'] }, {}]) await shop.attempt(input);

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { previewPass } from '../../src/commands/plan.ts';
-import { CLASSIC, DAILY, group, label, type Shop, startShop } from '../support/shop.ts';
+import { CLASSIC, DAILY, group, label, type Shop, startShop, startTemporalShop } from '../support/shop.ts';
 
 const days = (month: string, count: number) =>
   Array.from({ length: count }, (_, i) => `${month}-${String(i + 1).padStart(2, '0')}`);
@@ -151,7 +151,7 @@ test('plan shows what refresh then does, and writes nothing', async () => {
 });
 
 test('thousands of partitions bring a warning, few commits and small payloads', async () => {
-  const shop = await startShop();
+  const shop = await startTemporalShop();
   await shop.run(
     `INSERT INTO dw.orders SELECT TIMESTAMP '2019-01-01' + i * INTERVAL 1 DAY, 1, 1, 1 FROM range(2100) AS t(i)`,
   );

@@ -4,8 +4,9 @@ import { expect, onTestFinished, test } from 'vitest';
 import { stringify } from 'yaml';
 import { freePort } from '../../src/cli/temporal-server.ts';
 import { openWarehouse } from '../../src/warehouse/open.ts';
-import { group, type Shop, startShop } from '../support/shop.ts';
-import { eventually, logged } from '../support/rig.ts';
+import { group, type Shop, startTemporalShop, type TemporalShop } from '../support/shop.ts';
+import { logged } from '../support/temporal.ts';
+import { eventually } from '../support/rig.ts';
 import { workspace } from '../cli/bin.ts';
 import { error, EXCEPTION, executed, fault, messages, mockServer, root, warning } from '../olap/mock-server.ts';
 
@@ -39,7 +40,7 @@ async function echoingWarehouse() {
 }
 
 /** Every history of the task queue, with its payloads as text. */
-async function histories({ client, taskQueue }: Shop) {
+async function histories({ client, taskQueue }: TemporalShop) {
   const decoded = (value: unknown): string =>
     value instanceof Uint8Array
       ? Buffer.from(value).toString()
@@ -54,7 +55,7 @@ async function histories({ client, taskQueue }: Shop) {
 }
 
 test('passwords that servers echo reach no history, log, control table or error', async () => {
-  const shop = await startShop({ basic: { user: 'etl', password: OLAP } });
+  const shop = await startTemporalShop({ basic: { user: 'etl', password: OLAP } });
   const { hooks } = shop.sandbox;
   const refusing = await openWarehouse(await echoingWarehouse());
   const absent = await openWarehouse(postgresAt(await freePort()));
@@ -104,7 +105,7 @@ test('passwords that servers echo reach no history, log, control table or error'
 
 test('the bin prints no password, whether a server echoes it, refuses it or is out of reach', async () => {
   const cli = workspace();
-  const shop = await startShop({ basic: { user: 'etl', password: OLAP } });
+  const shop = await startTemporalShop({ basic: { user: 'etl', password: OLAP } });
   const closed = await freePort();
   const echoing = await mockServer(() => fault(ECHO, error(0xc1210003, ECHO)));
   const sqlServer = `Server=127.0.0.1,${closed};Database=dw;User Id=etl;Password="${WAREHOUSE}"`;

@@ -1,12 +1,13 @@
 import { expect, test } from 'vitest';
-import { eventually, outcomeOf } from '../support/rig.ts';
-import { group, type Shop, shopSpec, startShop, unchecked } from '../support/shop.ts';
+import { eventually } from '../support/rig.ts';
+import { group, type Shop, shopSpec, startTemporalShop, type TemporalShop, unchecked } from '../support/shop.ts';
+import { outcomeOf } from '../support/temporal.ts';
 
 const asOf = '2026-03-10T12:00';
-const statusOf = async (shop: Shop) => (await shop.keeper.query<{ text: string }>('status')).text;
+const statusOf = async (shop: TemporalShop) => (await shop.keeper.query<{ text: string }>('status')).text;
 
 test('a schedule, a manual start and a signal at once take turns', async () => {
-  const shop = await startShop({ groups: [group('Orders'), group('Margins')], spec: shopSpec(unchecked) });
+  const shop = await startTemporalShop({ groups: [group('Orders'), group('Margins')], spec: shopSpec(unchecked) });
   const { client, taskQueue, sandbox } = shop;
   await shop.stage('2026-03-09');
   await shop.refresh();
@@ -35,7 +36,7 @@ test('a schedule, a manual start and a signal at once take turns', async () => {
 });
 
 test('reprocess rebuilds a group, a date range or one partition, and a repeated ID runs once', async () => {
-  const shop = await startShop();
+  const shop = await startTemporalShop();
   await shop.stage('2026-03-07', '2026-03-08', '2026-03-09', '2026-03-10');
   await shop.refresh({ asOf });
   const reprocess = async (id: string, signal: object) => {
@@ -53,7 +54,7 @@ test('reprocess rebuilds a group, a date range or one partition, and a repeated 
 });
 
 test('wrong signals get a visible message, and the keeper goes on', async () => {
-  const shop = await startShop();
+  const shop = await startTemporalShop();
   const cases: [string, unknown, RegExp][] = [
     ['reprocess', undefined, /The input is nothing/],
     ['reprocess', { measuregroup: 'Orders', form: '2026' }, /unknown key "form". Did you mean "from"/],
@@ -73,7 +74,7 @@ test('wrong signals get a visible message, and the keeper goes on', async () => 
 });
 
 test('wrong input fails a pass at once, with the cause', async () => {
-  const shop = await startShop();
+  const shop = await startTemporalShop();
   const cases: [object | string, RegExp][] = [
     ['Orders', /Expected an object/],
     [{ audit: 'yes' }, /audit is "yes"/],
@@ -89,7 +90,7 @@ test('wrong input fails a pass at once, with the cause', async () => {
 });
 
 test('pause holds passes and signals until resume', async () => {
-  const shop = await startShop();
+  const shop = await startTemporalShop();
   await shop.stage('2026-03-10');
   await shop.keeper.signal('pause');
   await shop.keeper.signal('reprocess', { measureGroup: 'Orders', id: 'held' });
@@ -107,7 +108,7 @@ test('pause holds passes and signals until resume', async () => {
 test.each(['cancel', 'terminate'] as const)(
   'a pass that is ended (%s) in mid-load frees the turn, and commits nothing late',
   async (end) => {
-    const shop = await startShop({ spec: shopSpec(unchecked), timeouts: { heartbeatMs: 3000 } });
+    const shop = await startTemporalShop({ spec: shopSpec(unchecked), timeouts: { heartbeatMs: 3000 } });
     await shop.stage('2026-03-10');
     await shop.refresh({ asOf });
     await shop.stage('2026-03-10');
@@ -124,7 +125,7 @@ test.each(['cancel', 'terminate'] as const)(
 );
 
 test('a slow child holds the others for a bounded time, then goes in a later Batch', async () => {
-  const shop = await startShop({ groups: [group('Orders'), group('Visits')], timeouts: { stragglerMs: 200 } });
+  const shop = await startTemporalShop({ groups: [group('Orders'), group('Visits')], timeouts: { stragglerMs: 200 } });
   await shop.stage('2026-03-10');
   await shop.visit('2026-03-10');
   const committed = new Promise<void>((resolve) => (shop.sandbox.hooks.afterCommit = resolve));

@@ -5,7 +5,7 @@ import { Failure } from '../../src/common/failure.ts';
 import { raw } from '../../src/warehouse/sql.ts';
 import { insertRows } from '../../src/warehouse/tables.ts';
 import { eventually } from '../support/rig.ts';
-import { group, type Shop, shopSpec, shopTables, startShop, TABULAR } from '../support/shop.ts';
+import { group, type Shop, shopSpec, shopTables, startShop, startTemporalShop, TABULAR } from '../support/shop.ts';
 import { WAREHOUSES } from '../support/warehouses.ts';
 
 const ORDERS = { objectType: 'measure group', objectName: 'Orders' };
@@ -21,7 +21,7 @@ function stalled<T>(shop: Shop, work: () => T) {
 test("another dimension's failure fails its own groups and requests, and no others", async () => {
   const spec = shopSpec(({ name }) => (name === 'Visits' ? { dimensions: { Page: 'product_key' } } : {}));
   spec.dimensions.push({ name: 'Page', table: 'dw.pages', key: 'product_key' });
-  const shop = await startShop({
+  const shop = await startTemporalShop({
     spec,
     groups: [group('Orders'), group('Visits')],
     tables: (db) => [...shopTables(db), 'CREATE TABLE dw.pages AS SELECT 1 AS product_key'],
@@ -65,7 +65,7 @@ test('a database is processed in full with the groups outside the config, and by
 });
 
 test("a row of the request table may give the database's ID", async () => {
-  const shop = await startShop();
+  const shop = await startTemporalShop();
   await shop.stage('2026-03-10');
   await shop.run(
     `INSERT INTO cubekeeper.request (id, database_name, object_type, object_name) VALUES ('x', 'shop 1', 'table', 'Orders')`,
@@ -92,7 +92,7 @@ test('listed rows may name their group by IDs, count the rows that they load, an
 test.each(WAREHOUSES.filter(({ name }) => name === 'PostgreSQL'))(
   'a request waits for staged rows that someone has locked, on $name',
   async (warehouse) => {
-    const shop = await startShop({ warehouse });
+    const shop = await startTemporalShop({ warehouse });
     await shop.stage(['2026-03-10', 1], ['2026-03-10', 2]);
     let answer: Promise<unknown> | undefined;
     await shop.warehouse.transaction(async (tx) => {
@@ -108,7 +108,7 @@ test.each(WAREHOUSES.filter(({ name }) => name === 'PostgreSQL'))(
 test.skipIf(TABULAR).each(['cancel', 'terminate'] as const)(
   'a pause outlives a keeper that is ended (%s)',
   async (end) => {
-    const shop = await startShop();
+    const shop = await startTemporalShop();
     const client = new Cubekeeper(shop.client, shop.taskQueue);
     await shop.stage('2026-03-10');
     await client.pause('shop');
@@ -128,7 +128,7 @@ test.skipIf(TABULAR).each(['cancel', 'terminate'] as const)(
 
 test.skipIf(TABULAR)('a pause holds although the new keeper could not read it', async () => {
   let refusals = 0;
-  const shop = await startShop({
+  const shop = await startTemporalShop({
     through: (db) => ({
       ...db,
       query: (sql) =>
@@ -149,12 +149,12 @@ test.skipIf(TABULAR)('a pause holds although the new keeper could not read it', 
 });
 
 test.skipIf(TABULAR)('pausing a database that no worker knows fails', async () => {
-  const shop = await startShop();
+  const shop = await startTemporalShop();
   await expect(new Cubekeeper(shop.client, shop.taskQueue).pause('Shoq')).rejects.toThrow('Did you mean "Shop"');
 });
 
 test("after a pass is terminated, the keeper's next one loads the rows that it had moved", async () => {
-  const shop = await startShop({ timeouts: { heartbeatMs: 3000 } });
+  const shop = await startTemporalShop({ timeouts: { heartbeatMs: 3000 } });
   await shop.stage('2026-03-10');
   const [pass] = await stalled(shop, () => shop.start());
   await (await pass!).terminate();

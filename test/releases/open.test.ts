@@ -10,7 +10,7 @@ import { readInstallation, readStamps, RELEASES, restore } from './restore.ts';
 const BEHIND = 'Orders 2026-03-10 11h';
 
 /** Applies the config, and starts a worker. A pass as of the recording goes first, and then the waiting request. */
-async function upgrade(shop: Shop) {
+async function upgrade(shop: TemporalShop) {
   const { groups } = await shop.apply(frozenShop().groups);
   expect(groups.map(({ change }) => change)).toEqual(['unchanged', 'unchanged', 'unchanged']);
   await shop.keeper.signal('pause');
@@ -22,7 +22,7 @@ async function upgrade(shop: Shop) {
 }
 
 /** Gives a function that tells what has been processed since now. */
-async function watch(shop: Shop) {
+async function watch(shop: TemporalShop) {
   const [stamps, { rowsLoaded }] = [await readStamps(shop), shop.sandbox.state()];
   return async () => ({
     processed: Object.entries(await readStamps(shop)).flatMap(([name, stamp]) => (stamp === stamps[name] ? [] : name)),
@@ -30,7 +30,7 @@ async function watch(shop: Shop) {
   });
 }
 
-async function expectSettled(shop: Shop) {
+async function expectSettled(shop: TemporalShop) {
   await shop.expectEqual('Orders', 'Visits');
   expect(shop.cube('Margins')).toEqual(await shop.totalsOf('dw.orders', `sold_at < '2026-02-01'`));
   expect(await shop.refresh({ asOf: AS_OF, audit: true })).toMatchObject({ commits: 0, warnings: [] });

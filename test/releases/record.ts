@@ -7,7 +7,7 @@ import type { GroupTask } from '../../src/contracts/passes.ts';
 import { beginPass } from '../../src/refresh/begin.ts';
 import { moveToHistory } from '../../src/refresh/seal.ts';
 import { eventually } from '../support/rig.ts';
-import { type Shop, startShop, TABULAR } from '../support/shop.ts';
+import { startTemporalShop, TABULAR, type TemporalShop } from '../support/shop.ts';
 import { AS_OF, dumpTables, frozenShop, type Installation } from './installation.ts';
 
 const asOf = '2026-03-10T12:00';
@@ -25,7 +25,7 @@ function anonymous(key: string, value: unknown) {
   return sticky || /identity|stackTrace/i.test(key) ? undefined : value;
 }
 
-async function save(scenario: string, { client, taskQueue, keeper }: Shop, runs: number) {
+async function save(scenario: string, { client, taskQueue, keeper }: TemporalShop, runs: number) {
   await eventually(async () => expect((await keeper.query<{ text: string }>('status')).text).toContain('No pass'));
   const found = await eventually(async () => {
     const all = [];
@@ -43,7 +43,7 @@ async function save(scenario: string, { client, taskQueue, keeper }: Shop, runs:
 }
 
 test.runIf(!TABULAR)('routine', async () => {
-  const shop = await startShop();
+  const shop = await startTemporalShop();
   await shop.stage('2026-03-10');
   await shop.refresh({ asOf });
   await shop.keeper.signal('pause');
@@ -54,14 +54,14 @@ test.runIf(!TABULAR)('routine', async () => {
 });
 
 test.runIf(!TABULAR)('failing', async () => {
-  const shop = await startShop();
+  const shop = await startTemporalShop();
   await shop.stage(['2026-03-10', 999]);
   expect((await shop.attempt({ asOf })).failure).toMatchObject({ kind: 'Failed' });
   await save('failing', shop, 3);
 });
 
 test.runIf(!TABULAR)('backlog', async () => {
-  const shop = await startShop();
+  const shop = await startTemporalShop();
   shop.services.limits.sealRows = 2;
   await shop.stage('2026-03-09', '2026-03-10', '2026-03-10');
   await shop.refresh({ asOf });
@@ -69,7 +69,7 @@ test.runIf(!TABULAR)('backlog', async () => {
 });
 
 test.runIf(!TABULAR)('request', async () => {
-  const shop = await startShop();
+  const shop = await startTemporalShop();
   await shop.stage('2026-03-10');
   await new Cubekeeper(shop.client, shop.taskQueue).process({ objectType: 'cube', objectName: 'Sales' });
   await shop.keeper.signal('pause');
@@ -77,7 +77,7 @@ test.runIf(!TABULAR)('request', async () => {
 });
 
 test('installation', async () => {
-  const shop = await startShop(frozenShop());
+  const shop = await startTemporalShop(frozenShop());
   await shop.insert('dw.orders', ['2026-01-05', '2026-01-20']);
   await shop.visit('2026-03-01', '2026-03-09');
   await shop.sandbox.processAll();

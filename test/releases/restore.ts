@@ -2,7 +2,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { expect } from 'vitest';
 import { eventually } from '../support/rig.ts';
-import { type Shop, startShop, TABULAR } from '../support/shop.ts';
+import { startTemporalShop, TABULAR, type TemporalShop } from '../support/shop.ts';
 import { frozenShop, type Installation } from './installation.ts';
 
 const fileOf = (release: string) =>
@@ -13,15 +13,15 @@ export const RELEASES = readdirSync(import.meta.dirname).filter((name) => /^\d+$
 export const readInstallation = (release: string): Installation => JSON.parse(readFileSync(fileOf(release), 'utf8'));
 
 /** Each dimension's and partition's LastProcessed, by name. */
-export async function readStamps({ services }: Shop): Promise<Record<string, string>> {
+export async function readStamps({ services }: TemporalShop): Promise<Record<string, string>> {
   const { groups, dimensions } = await services.olap('Shop').readModel();
   const objects = [...dimensions, ...groups.flatMap((each) => each.partitions)];
   return Object.fromEntries(objects.map(({ name, stamp }) => [name, stamp]));
 }
 
 /** Gives the shop as that release left it: not applied, and with no worker. */
-export async function restore({ definitions, rows, commands, stamps }: Installation): Promise<Shop> {
-  const shop = await startShop(frozenShop());
+export async function restore({ definitions, rows, commands, stamps }: Installation): Promise<TemporalShop> {
+  const shop = await startTemporalShop(frozenShop());
   // A worker that stopped in the middle of the keeper's first activity would hold the next one up for a heartbeat.
   await eventually(async () => expect(await shop.keeper.query('status')).toMatchObject({ pauseStored: true }));
   await shop.worker.stop();

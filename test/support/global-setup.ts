@@ -5,6 +5,7 @@ declare module 'vitest' {
   interface ProvidedContext {
     temporal: string;
     kind?: 'tabular';
+    throughTemporal?: boolean;
   }
 }
 

@@ -5,7 +5,8 @@ import { buildBim } from '../../src/sandbox/bim-builder.ts';
 import type { InterceptedRequest } from '../../src/sandbox/hooks.ts';
 import { buildModel, type MeasureGroupSpec, type ModelSpec } from '../../src/sandbox/model-builder.ts';
 import type { Warehouse } from '../../src/warehouse/db.ts';
-import { type RigOptions, startRig } from './rig.ts';
+import { type Rig, type RigOptions, startRig } from './rig.ts';
+import type { TemporalOptions } from './temporal.ts';
 
 /** The lifecycle tests and the fault matrix run once for each kind of server. */
 export const TABULAR = inject('kind') === 'tabular';
@@ -74,12 +75,23 @@ export const isCommit = ({ body }: InterceptedRequest) => body.includes('<Commit
 /** A time, or a time with a product and an amount. */
 export type Sale = string | null | [string | null, number, number?];
 
-export async function startShop(options: Partial<RigOptions> & { spec?: ModelSpec } = {}) {
+type ShopOptions<Options> = Partial<Options> & { spec?: ModelSpec };
+
+export const startShop = (options: ShopOptions<RigOptions> = {}) => openShop(startRig, options);
+
+/** For tests of the keeper, schedules, signals, cancellation, and of what happens side by side. */
+export const startTemporalShop = async (options: ShopOptions<TemporalOptions> = {}) =>
+  openShop((await import('./temporal.ts')).startTemporalRig, options);
+
+async function openShop<Started extends Rig>(
+  start: (options: RigOptions) => Promise<Started>,
+  options: ShopOptions<RigOptions>,
+) {
   const { spec = shopSpec(), groups: given = [group('Orders')] } = options;
   const model = TABULAR ? buildBim(spec) : buildModel(spec);
   const counted = spec.cubes[0]!.measureGroups[0]!.measures.some((measure) => measure.aggregate === 'Rows');
   const groups = counted ? given : given.map((each) => ({ verify: false, ...each }));
-  const rig = await startRig({ database: 'Shop', model, tables: shopTables, ...options, groups });
+  const rig = await start({ database: 'Shop', model, tables: shopTables, ...options, groups });
   let serial = 0;
   const insert = (table: string, sales: Sale[]) => {
     const rows = sales.map((sale) => {
@@ -163,3 +175,4 @@ export async function startShop(options: Partial<RigOptions> & { spec?: ModelSpe
 }
 
 export type Shop = Awaited<ReturnType<typeof startShop>>;
+export type TemporalShop = Awaited<ReturnType<typeof startTemporalShop>>;

@@ -22,7 +22,11 @@ async function administer(server: string, statement: string): Promise<void> {
   await admin.run(raw(statement)).finally(() => admin.close());
 }
 
-async function duckDb(): Promise<TestWarehouse> {
+/** `inProcess` says that nothing will open the URL again, so DuckDB needs no file. */
+type Create = (options?: { inProcess?: boolean }) => Promise<TestWarehouse>;
+
+async function duckDb({ inProcess = false } = {}): Promise<TestWarehouse> {
+  if (inProcess) return opened('duckdb::memory:', async () => undefined);
   const folder = await mkdtemp(join(tmpdir(), 'cubekeeper-'));
   return opened(`duckdb:${join(folder, 'warehouse.duckdb')}`, () => rm(folder, { recursive: true, force: true }));
 }
@@ -47,7 +51,7 @@ async function sqlServer(server: string): Promise<TestWarehouse> {
 const { CUBEKEEPER_TEST_POSTGRES: POSTGRES, CUBEKEEPER_TEST_SQLSERVER: SQLSERVER } = process.env;
 
 /** The warehouses within reach. Each `create` gives a fresh, empty database. */
-export const WAREHOUSES: { name: string; create(): Promise<TestWarehouse> }[] = [
+export const WAREHOUSES: { name: string; create: Create }[] = [
   { name: 'DuckDB', create: duckDb },
   ...(POSTGRES ? [{ name: 'PostgreSQL', create: () => postgres(POSTGRES) }] : []),
   ...(SQLSERVER ? [{ name: 'SQL Server', create: () => sqlServer(SQLSERVER) }] : []),
