@@ -1,13 +1,13 @@
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { afterAll, beforeAll, expect, test } from 'vitest';
 import { advise } from '../../src/commands/advise/advise.ts';
 import { profileTable } from '../../src/warehouse/profile.ts';
 import { raw } from '../../src/warehouse/sql.ts';
 import { resolveTable } from '../../src/warehouse/tables.ts';
-import { WAREHOUSES } from '../support/warehouses.ts';
+import { describeOn, EVERY_WAREHOUSE } from '../support/warehouses.ts';
 
 const ODD = `o'dd" name`;
 
-describe.each(WAREHOUSES)('on $name', (server) => {
+describeOn(EVERY_WAREHOUSE, 'on $name', (server) => {
   let db, drop;
   beforeAll(async () => {
     ({ warehouse: db, drop } = await server.create());

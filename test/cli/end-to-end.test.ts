@@ -5,7 +5,7 @@ import { feed } from '../../src/sandbox/demo/feed.ts';
 import { demoConfig, demoModel } from '../../src/sandbox/demo/model.ts';
 import { createDemoTables } from '../../src/sandbox/demo/tables.ts';
 import { raw } from '../../src/warehouse/sql.ts';
-import { WAREHOUSES } from '../support/warehouses.ts';
+import { describeOn, POSTGRES, SQL_SERVER } from '../support/warehouses.ts';
 import { SLOW, workspace } from './bin.ts';
 
 describe('the demo', SLOW, () => {
@@ -46,7 +46,7 @@ describe('the demo', SLOW, () => {
 });
 
 // The simulator, the worker and the commands are separate processes, which DuckDB does not allow.
-describe.each(WAREHOUSES.filter(({ name }) => name !== 'DuckDB'))('the commands on $name', SLOW, (kind) => {
+describeOn([POSTGRES, SQL_SERVER], 'the commands on $name', (kind) => {
   it('go from an empty cube to a reprocessed one', async () => {
     const created = await kind.create();
     onTestFinished(() => created.drop());

@@ -13,10 +13,10 @@ import { END, EVERYTHING } from '../../src/planning/ranges.ts';
 import { openWarehouse } from '../../src/warehouse/open.ts';
 import { raw } from '../../src/warehouse/sql.ts';
 import { workspace } from '../cli/bin.ts';
-import { WAREHOUSES } from '../support/warehouses.ts';
+import { EVERY_WAREHOUSE, testOn } from '../support/warehouses.ts';
 import { changeSet, days, filled, HOSTILE } from './tables.ts';
 
-it.each(WAREHOUSES)('reads partitions, backlog, errors and passes from $name', async (kind) => {
+testOn(EVERY_WAREHOUSE, 'reads partitions, backlog, errors and passes from $name', async (kind) => {
   const [first, second, third] = days(3);
   const { warehouse, sources, logPass } = await filled(
     [

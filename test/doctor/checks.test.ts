@@ -11,7 +11,7 @@ import { raw } from '../../src/warehouse/sql.ts';
 import { resolveTable } from '../../src/warehouse/tables.ts';
 import { SLOW, workspace } from '../cli/bin.ts';
 import { group, shopSpec, shopTables, unchecked } from '../support/shop.ts';
-import { WAREHOUSES } from '../support/warehouses.ts';
+import { EVERY_WAREHOUSE, testOn } from '../support/warehouses.ts';
 
 it('reports every fault of a group side by side', SLOW, async () => {
   const url = `duckdb:${workspace().folder}/w.duckdb`;
@@ -44,7 +44,7 @@ it('reports every fault of a group side by side', SLOW, async () => {
   expect([beforeApply, sandbox.state().commits]).toEqual([true, 0]);
 });
 
-it.for(WAREHOUSES)('advises an index that then passes, on $name', SLOW, async (kind) => {
+testOn(EVERY_WAREHOUSE, 'advises an index that then passes, on $name', async (kind) => {
   const { warehouse, drop } = await kind.create();
   onTestFinished(drop);
   for (const statement of shopTables(warehouse)) await warehouse.run(raw(statement));

@@ -1,4 +1,4 @@
-import { describe, expect, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { importPartitions } from '../../src/commands/import.ts';
 import { previewPass } from '../../src/commands/plan.ts';
 import { compareGroups } from '../../src/commands/verify.ts';
@@ -8,7 +8,7 @@ import { buildModel } from '../../src/sandbox/model-builder.ts';
 import { sql } from '../../src/warehouse/sql.ts';
 import { insertRows } from '../../src/warehouse/tables.ts';
 import { shopSpec, startShop } from '../support/shop.ts';
-import { WAREHOUSES } from '../support/warehouses.ts';
+import { describeOn, EVERY_WAREHOUSE } from '../support/warehouses.ts';
 
 const DAY = '2026-03-10';
 const of = (product: number) => `SELECT * FROM dw.orders WHERE product_key = ${product}`;
@@ -40,7 +40,7 @@ async function listedShop(options: Parameters<typeof startShop>[0] = {}, setting
   };
 }
 
-describe.each(WAREHOUSES)('on $name', (warehouse) => {
+describeOn(EVERY_WAREHOUSE, 'on $name', (warehouse) => {
   test('imported and listed partitions load when flagged, append, and compare equal', async () => {
     const partitions = [{ name: 'One', query: of(1) }, { name: 'Whole' }, { name: 'Spare', query: of(3) }];
     const spec = shopSpec(({ name }) => (name === 'Orders' ? { partitions } : {}));

@@ -1,10 +1,10 @@
-import { describe, expect, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { group, label, shopSpec, startShop, startTemporalShop, unchecked } from '../support/shop.ts';
-import { WAREHOUSES } from '../support/warehouses.ts';
+import { describeOn, EVERY_WAREHOUSE } from '../support/warehouses.ts';
 
 const asOf = '2026-03-10T12:00';
 
-describe.each(WAREHOUSES)('on $name', (warehouse) => {
+describeOn(EVERY_WAREHOUSE, 'on $name', (warehouse) => {
   test('a first load, an append, late rows and an idle pass', async () => {
     const shop = await startShop({ warehouse, groups: [group('Orders'), group('Margins'), group('Visits')] });
     await shop.insert('dw.orders', ['2026-03-08T09:00', '2026-03-09T09:00']);

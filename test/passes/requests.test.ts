@@ -7,7 +7,7 @@ import { Cubekeeper } from '../../src/client.ts';
 import { raw } from '../../src/warehouse/sql.ts';
 import { eventually } from '../support/rig.ts';
 import { group, startTemporalShop } from '../support/shop.ts';
-import { WAREHOUSES } from '../support/warehouses.ts';
+import { SQL_SERVER, testOn } from '../support/warehouses.ts';
 
 test('50 simultaneous requests get 50 right answers in at most three passes', async () => {
   const shop = await startTemporalShop({ groups: [group('Orders'), group('Visits')], timeouts: { retryMs: 1000 } });
@@ -56,39 +56,37 @@ test('each object type is processed, a repeated ID runs once, and an unknown dat
   expect(await shop.answerTo('x')).toEqual({ returnCode: 2, message: expect.stringContaining('Did you mean "Shop"') });
 });
 
-for (const warehouse of WAREHOUSES.filter(({ name }) => name === 'SQL Server')) {
-  test('the stored procedure waits for its answer, but not in a transaction', async () => {
-    const shop = await startTemporalShop({ warehouse });
-    const [{ version }] = (await shop.query('SELECT @@VERSION AS version')) as [{ version: string }];
-    if (version.includes('Babelfish')) {
-      await shop.run('DROP PROCEDURE cubekeeper.nap');
-      await shop.run('CREATE PROCEDURE cubekeeper.nap AS DECLARE @none varchar(9) = CAST(pg_sleep(0.5) AS text)');
-    }
-    const call = (rest: string) => `EXEC cubekeeper.process @database_name = 'shop', @object_type = 'cube', ${rest}`;
-    await shop.stage('2026-03-10');
-    for (let i = 0; i < 2; i++) {
-      expect(await shop.query(call(`@object_name = 'Sales', @id = 'load-1'`))).toEqual([
-        {
-          id: 'load-1',
-          return_code: 0,
-          message:
-            'Done: 1 row loaded. Not refreshed: Sales/Margins (not in the config), Sales/Visits (not in the config).',
-        },
-      ]);
-    }
-    await shop.expectEqual('Orders');
-    const outputs = `DECLARE @rc int, @code int, @text nvarchar(4000);
+testOn([SQL_SERVER], 'the stored procedure waits for its answer, but not in a transaction', async (warehouse) => {
+  const shop = await startTemporalShop({ warehouse });
+  const [{ version }] = (await shop.query('SELECT @@VERSION AS version')) as [{ version: string }];
+  if (version.includes('Babelfish')) {
+    await shop.run('DROP PROCEDURE cubekeeper.nap');
+    await shop.run('CREATE PROCEDURE cubekeeper.nap AS DECLARE @none varchar(9) = CAST(pg_sleep(0.5) AS text)');
+  }
+  const call = (rest: string) => `EXEC cubekeeper.process @database_name = 'shop', @object_type = 'cube', ${rest}`;
+  await shop.stage('2026-03-10');
+  for (let i = 0; i < 2; i++) {
+    expect(await shop.query(call(`@object_name = 'Sales', @id = 'load-1'`))).toEqual([
+      {
+        id: 'load-1',
+        return_code: 0,
+        message:
+          'Done: 1 row loaded. Not refreshed: Sales/Margins (not in the config), Sales/Visits (not in the config).',
+      },
+    ]);
+  }
+  await shop.expectEqual('Orders');
+  const outputs = `DECLARE @rc int, @code int, @text nvarchar(4000);
       EXEC @rc = cubekeeper.process 'shop', 'cube', 'Sale''s', NULL, 60, NULL, NULL, NULL, NULL, NULL, @code OUTPUT, @text OUTPUT;
       SELECT @rc AS rc, @code AS code, @text AS text`;
-    expect(await shop.query(outputs)).toEqual([{ rc: 2, code: 2, text: expect.stringContaining(`"Sale's"`) }]);
-    const inside = await shop.warehouse.transaction((tx) => tx.query(raw(call(`@object_name = 'Sales'`))));
-    expect(inside).toMatchObject([{ return_code: 2, message: expect.stringContaining('outside a transaction') }]);
-    await shop.worker.stop();
-    expect(await shop.query(call(`@object_name = 'Sales', @timeout_seconds = 1`))).toMatchObject([
-      { return_code: 4, message: expect.stringContaining('check that a worker runs') },
-    ]);
-  });
-}
+  expect(await shop.query(outputs)).toEqual([{ rc: 2, code: 2, text: expect.stringContaining(`"Sale's"`) }]);
+  const inside = await shop.warehouse.transaction((tx) => tx.query(raw(call(`@object_name = 'Sales'`))));
+  expect(inside).toMatchObject([{ return_code: 2, message: expect.stringContaining('outside a transaction') }]);
+  await shop.worker.stop();
+  expect(await shop.query(call(`@object_name = 'Sales', @timeout_seconds = 1`))).toMatchObject([
+    { return_code: 4, message: expect.stringContaining('check that a worker runs') },
+  ]);
+});
 
 test('a webhook hears once of an incident and once of its end, even if it was down at first', async () => {
   const heard: Record<string, string>[] = [];

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { buildModel } from '../../src/sandbox/model-builder.ts';
 import { group, type Shop, shopSpec, shopTables, startShop } from '../support/shop.ts';
-import { WAREHOUSES } from '../support/warehouses.ts';
+import { EVERY_WAREHOUSE, testOn } from '../support/warehouses.ts';
 
 const asOf = '2026-03-10T12:00';
 const MONTHLY = { by: 'sold_at', grain: 'month' };
@@ -73,7 +73,7 @@ describe('adopts', () => {
     await shop.expectEqual('Orders');
   });
 
-  test.each(WAREHOUSES)('rebuilds partitions of equal size whose ranges are swapped, on $name', async (warehouse) => {
+  testOn(EVERY_WAREHOUSE, 'rebuilds partitions of equal size whose ranges are swapped, on $name', async (warehouse) => {
     const adopts = [
       { ...ADOPTS[0], name: 'Feb' },
       { ...ADOPTS[1], name: 'Jan' },

@@ -6,7 +6,7 @@ import { raw } from '../../src/warehouse/sql.ts';
 import { insertRows } from '../../src/warehouse/tables.ts';
 import { eventually } from '../support/rig.ts';
 import { group, type Shop, shopSpec, shopTables, startShop, startTemporalShop, TABULAR } from '../support/shop.ts';
-import { WAREHOUSES } from '../support/warehouses.ts';
+import { POSTGRES, testOn } from '../support/warehouses.ts';
 
 const ORDERS = { objectType: 'measure group', objectName: 'Orders' };
 
@@ -89,21 +89,18 @@ test('listed rows may name their group by IDs, count the rows that they load, an
   await shop.expectEqual('Visits');
 });
 
-test.each(WAREHOUSES.filter(({ name }) => name === 'PostgreSQL'))(
-  'a request waits for staged rows that someone has locked, on $name',
-  async (warehouse) => {
-    const shop = await startTemporalShop({ warehouse });
-    await shop.stage(['2026-03-10', 1], ['2026-03-10', 2]);
-    let answer: Promise<unknown> | undefined;
-    await shop.warehouse.transaction(async (tx) => {
-      await tx.run(raw('UPDATE stage.orders SET amount = 1 WHERE product_key = 2'));
-      answer = shop.request(ORDERS);
-      await eventually(async () => expect(await shop.query(`SELECT 1 FROM cubekeeper.pass_log`)).toHaveLength(2));
-    });
-    expect(await answer).toMatchObject({ returnCode: 0 });
-    await shop.expectEqual('Orders');
-  },
-);
+testOn([POSTGRES], 'a request waits for staged rows that someone has locked, on $name', async (warehouse) => {
+  const shop = await startTemporalShop({ warehouse });
+  await shop.stage(['2026-03-10', 1], ['2026-03-10', 2]);
+  let answer: Promise<unknown> | undefined;
+  await shop.warehouse.transaction(async (tx) => {
+    await tx.run(raw('UPDATE stage.orders SET amount = 1 WHERE product_key = 2'));
+    answer = shop.request(ORDERS);
+    await eventually(async () => expect(await shop.query(`SELECT 1 FROM cubekeeper.pass_log`)).toHaveLength(2));
+  });
+  expect(await answer).toMatchObject({ returnCode: 0 });
+  await shop.expectEqual('Orders');
+});
 
 test.skipIf(TABULAR).each(['cancel', 'terminate'] as const)(
   'a pause outlives a keeper that is ended (%s)',

@@ -1,12 +1,12 @@
-import { describe, expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { chunks } from '../../src/common/collections.ts';
 import { buildModel } from '../../src/sandbox/model-builder.ts';
 import { startSandbox } from '../../src/sandbox/sandbox.ts';
 import { raw } from '../../src/warehouse/sql.ts';
-import { WAREHOUSES } from '../support/warehouses.ts';
+import { describeOn, EVERY_WAREHOUSE } from '../support/warehouses.ts';
 import { add, alter, batch, bindings, create, day, dimension, GROUP, openShop, process, ref } from './shop.ts';
 
-describe.each(WAREHOUSES)('on $name', (kind) => {
+describeOn(EVERY_WAREHOUSE, 'on $name', (kind) => {
   async function shop() {
     const made = await kind.create();
     onTestFinished(() => made.drop());

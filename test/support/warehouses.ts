@@ -2,6 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { describe, test } from 'vitest';
 import type { Warehouse } from '../../src/warehouse/db.ts';
 import { openWarehouse } from '../../src/warehouse/open.ts';
 import { raw } from '../../src/warehouse/sql.ts';
@@ -48,11 +49,34 @@ async function sqlServer(server: string): Promise<TestWarehouse> {
   return opened(`Database=${name};${login}`, () => administer(server, `DROP DATABASE ${name}`));
 }
 
-const { CUBEKEEPER_TEST_POSTGRES: POSTGRES, CUBEKEEPER_TEST_SQLSERVER: SQLSERVER } = process.env;
+const { CUBEKEEPER_TEST_POSTGRES: POSTGRES_URL, CUBEKEEPER_TEST_SQLSERVER: SQL_SERVER_URL } = process.env;
 
-/** The warehouses within reach. Each `create` gives a fresh, empty database. */
-export const WAREHOUSES: { name: string; create: Create }[] = [
-  { name: 'DuckDB', create: duckDb },
-  ...(POSTGRES ? [{ name: 'PostgreSQL', create: () => postgres(POSTGRES) }] : []),
-  ...(SQLSERVER ? [{ name: 'SQL Server', create: () => sqlServer(SQLSERVER) }] : []),
-];
+interface WarehouseKind {
+  name: string;
+  /** Gives a fresh, empty database. */
+  create: Create;
+  /** Its variable is unset. */
+  missing?: boolean;
+}
+
+export const POSTGRES: WarehouseKind = {
+  name: 'PostgreSQL',
+  create: () => postgres(POSTGRES_URL!),
+  missing: !POSTGRES_URL,
+};
+export const SQL_SERVER: WarehouseKind = {
+  name: 'SQL Server',
+  create: () => sqlServer(SQL_SERVER_URL!),
+  missing: !SQL_SERVER_URL,
+};
+export const EVERY_WAREHOUSE: WarehouseKind[] = [{ name: 'DuckDB', create: duckDb }, POSTGRES, SQL_SERVER];
+/** The warehouses within reach. Declare tests with `describeOn` or `testOn`, which show the others as skipped. */
+export const WAREHOUSES = EVERY_WAREHOUSE.filter(({ missing }) => !missing);
+
+export function describeOn(kinds: WarehouseKind[], title: string, suite: (kind: WarehouseKind) => void): void {
+  for (const kind of kinds) describe.skipIf(kind.missing)(title.replace('$name', kind.name), () => suite(kind));
+}
+
+export function testOn(kinds: WarehouseKind[], title: string, work: (kind: WarehouseKind) => Promise<void>): void {
+  for (const kind of kinds) test.skipIf(kind.missing)(title.replace('$name', kind.name), () => work(kind));
+}

@@ -1,4 +1,4 @@
-import { afterAll, beforeAll, describe, expect } from 'vitest';
+import { afterAll, beforeAll, expect } from 'vitest';
 import type { GroupSettings, RollingPartitions } from '../../src/config/settings.ts';
 import type { Range } from '../../src/planning/ranges.ts';
 import type { Db, Warehouse } from '../../src/warehouse/db.ts';
@@ -6,7 +6,7 @@ import { OWN_SCHEMA } from '../../src/warehouse/dialect.ts';
 import { moveRows } from '../../src/warehouse/move.ts';
 import type { Source } from '../../src/warehouse/source.ts';
 import { raw } from '../../src/warehouse/sql.ts';
-import { WAREHOUSES } from '../support/warehouses.ts';
+import { describeOn, EVERY_WAREHOUSE } from '../support/warehouses.ts';
 
 type DialectName = 'mssql' | 'postgres' | 'duckdb';
 const DIALECTS: Record<string, DialectName> = { DuckDB: 'duckdb', PostgreSQL: 'postgres', 'SQL Server': 'mssql' };
@@ -66,7 +66,7 @@ class Fixture {
 
 /** Runs a suite on a fresh database of every warehouse within reach. */
 export function onEveryWarehouse(subject: string, suite: (fixture: Fixture) => void) {
-  describe.each(WAREHOUSES)(`${subject} on $name`, { timeout: 120_000 }, (warehouse) => {
+  describeOn(EVERY_WAREHOUSE, `${subject} on $name`, (warehouse) => {
     const fixture = new Fixture(DIALECTS[warehouse.name]!);
     let created: Awaited<ReturnType<typeof warehouse.create>>;
     beforeAll(async () => {
