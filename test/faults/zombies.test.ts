@@ -2,6 +2,7 @@
 import { randomUUID } from 'node:crypto';
 import { expect, test } from 'vitest';
 import type { GroupTask } from '../../src/contracts/passes.ts';
+import { readDatabaseLedger, saveDatabaseLedger } from '../../src/ledger/epoch.ts';
 import { connectOlap } from '../../src/olap/connect.ts';
 import type { Group } from '../../src/olap/olap.ts';
 import { beginPass } from '../../src/refresh/begin.ts';
@@ -11,6 +12,11 @@ import { moveToHistory } from '../../src/refresh/seal.ts';
 import type { InterceptedRequest } from '../../src/sandbox/hooks.ts';
 import type { Services } from '../../src/services/services.ts';
 import { shopSpec, startShop, unchecked } from '../support/shop.ts';
+
+const SUPERSEDED = { kind: 'Superseded', message: 'A later pass has taken over database "Shop".' };
+const OVERTAKEN = { kind: 'Busy', message: 'Another attempt changed the ledger first.' };
+const FENCED = { kind: 'Busy', message: expect.stringMatching(/session/i) };
+const COMMITTED_ONCE = { commits: 1, left: 0, failures: [] };
 
 /** Only the ledger is left to protect the cube: it has no row count, and LastProcessed never moves. */
 async function stage() {
@@ -42,25 +48,27 @@ async function stage() {
   const wholePass = async () => {
     const pass = await begin();
     await pass.prepare();
-    await pass.commit();
+    return pass.commit();
   };
-  /** Starts `attempt`, and stalls it at its first matching request. The result wakes it, and waits for its end. */
+  /** Starts `attempt`, and stalls it at its first matching request. The result wakes it, and ends as it does. */
   async function stall(attempt: () => Promise<unknown>, where: (request: InterceptedRequest) => boolean) {
     let ended: Promise<unknown>;
-    const wake = await new Promise<() => void>((arrived) => {
+    const wake = await new Promise<() => void>((arrived, missed) => {
       shop.sandbox.hooks.intercept = (request) => {
         if (!where(request)) return undefined;
         shop.sandbox.hooks.intercept = undefined;
         return new Promise<void>(arrived);
       };
-      ended = attempt().catch(() => undefined);
+      ended = attempt();
+      ended.then(() => missed(new Error('The attempt ended before that request.')), missed);
     });
     return () => (wake(), ended);
   }
   await shop.stage('2026-03-10');
   await wholePass();
   await shop.stage('2026-03-10');
-  return { shop, begin, wholePass, stall };
+  const readLedger = () => readDatabaseLedger(shop.warehouse, 'Shop');
+  return { shop, begin, wholePass, stall, readLedger };
 }
 
 test('rule 1: a pass that was taken over can neither seal nor append', async () => {
@@ -71,12 +79,14 @@ test('rule 1: a pass that was taken over can neither seal nor append', async () 
                   SELECT group_key, 0, 4000000000000 FROM cubekeeper.measure_group`);
   const current = await begin();
   await current.plan();
-  await zombie.move().catch(() => undefined);
+  await expect(zombie.move()).rejects.toMatchObject(SUPERSEDED);
+  expect((await shop.totalsOf('stage.orders')).rows).toBe(1);
   await current.commit();
-  await zombie.plan().then(zombie.commit, () => undefined);
+  await expect(zombie.plan()).rejects.toMatchObject(SUPERSEDED);
+  await expect(zombie.commit()).rejects.toMatchObject(SUPERSEDED);
   await wholePass();
   await shop.expectEqual('Orders');
-  await expect(zombie.move()).rejects.toMatchObject({ kind: 'Superseded' });
+  await expect(zombie.move()).rejects.toMatchObject(SUPERSEDED);
 });
 
 test('rule 2: a second attempt to seal returns the first batch, and leaves newer rows in staging', async () => {
@@ -98,8 +108,8 @@ test.each(['attempt', 'pass'])(
     const pass = await begin();
     await pass.prepare();
     const wake = await stall(pass.commit, ({ write }) => write);
-    await (next === 'pass' ? wholePass() : pass.commit());
-    await wake();
+    expect(await (next === 'pass' ? wholePass() : pass.commit())).toMatchObject(COMMITTED_ONCE);
+    await expect(wake()).rejects.toMatchObject(FENCED);
     await shop.expectEqual('Orders');
   },
 );
@@ -109,26 +119,40 @@ test('rule 4: an attempt that read the ledger before another appended cannot app
   const pass = await begin();
   await pass.prepare();
   const wake = await stall(pass.commit, ({ body }) => body.includes('<BeginSession'));
-  await pass.commit();
-  await wake();
+  expect(await pass.commit()).toMatchObject(COMMITTED_ONCE);
+  await expect(wake()).rejects.toMatchObject(OVERTAKEN);
   await shop.expectEqual('Orders');
 });
 
+// Above, the group's own revision has moved too. A Batch for other groups moves only the database's.
+test("rule 4: an attempt that read the ledger before another's session went on record sends nothing", async () => {
+  const { shop, begin, stall, readLedger } = await stage();
+  const pass = await begin();
+  await pass.prepare();
+  const wake = await stall(pass.commit, ({ body }) => body.includes('<BeginSession'));
+  await saveDatabaseLedger(shop.warehouse, 'Shop', { ...(await readLedger()), session: 'another' });
+  await expect(wake()).rejects.toMatchObject(OVERTAKEN);
+  expect(await readLedger()).toMatchObject({ session: 'another' });
+  expect(shop.cube('Orders').rows).toBe(1);
+});
+
 test("rule 4: an attempt that settles late cannot take another's session off the record", async () => {
-  const { shop, begin, stall } = await stage();
+  const { shop, begin, stall, readLedger } = await stage();
   const first = await begin();
   await first.prepare();
   // The first attempt appends, and stalls before it settles. The second stalls with its rebuild on the way.
   const wakeAppend = await stall(first.commit, () => shop.cube('Orders').rows === 2);
   const wakeRebuild = await stall(first.commit, ({ write }) => write);
-  await wakeAppend();
+  const recorded = await readLedger();
+  await expect(wakeAppend()).rejects.toMatchObject(OVERTAKEN);
+  expect(await readLedger()).toEqual({ ...recorded, session: expect.any(String) });
 
   await shop.stage('2026-03-10');
   const second = await begin();
   await second.prepare();
   const wakeSecond = await stall(second.commit, ({ write }) => write);
-  await wakeRebuild();
-  await wakeSecond();
+  await expect(wakeRebuild()).rejects.toMatchObject(FENCED);
+  expect(await wakeSecond()).toMatchObject(COMMITTED_ONCE);
   await shop.expectEqual('Orders');
 });
 
@@ -139,6 +163,18 @@ test('rule 5: an append whose answer was lost is rebuilt, not sent again', async
   shop.onNextCommit(() => 'drop-after');
   await expect(pass.commit()).rejects.toMatchObject({ kind: 'Unreachable' });
   await pass.commit();
+  await shop.expectEqual('Orders');
+});
+
+test('rule 5: the next pass rebuilds a partition in doubt, even if history is again what its record says', async () => {
+  const { shop, begin, wholePass } = await stage();
+  const pass = await begin();
+  await pass.prepare();
+  shop.onNextCommit(() => 'drop-after');
+  await expect(pass.commit()).rejects.toMatchObject({ kind: 'Unreachable' });
+  expect(shop.cube('Orders').rows).toBe(2);
+  await shop.run('DELETE FROM dw.orders WHERE amount = (SELECT MAX(amount) FROM dw.orders)');
+  expect(await wholePass()).toMatchObject(COMMITTED_ONCE);
   await shop.expectEqual('Orders');
 });
 
