@@ -1,6 +1,7 @@
-// Fails a pass at each of its SQL transactions and XMLA requests in turn, and checks the cube after every commit.
+// Fails a pass at each SQL transaction, XMLA request and recount in turn, and checks the cube after every commit.
 import { expect } from 'vitest';
 import { Failure } from '../../src/common/failure.ts';
+import type { InterceptedRequest } from '../../src/sandbox/hooks.ts';
 import type { Switches } from '../../src/sandbox/switches.ts';
 import type { Warehouse } from '../../src/warehouse/db.ts';
 import { DAILY, group, type Shop, shopSpec, startShop, unchecked } from '../support/shop.ts';
@@ -33,28 +34,56 @@ export interface Row {
   switches: Partial<Switches>;
   /** `retry` fails one call. `crash` fails the rest of the pass too, and leaves the repair to the next one. */
   kind: 'retry' | 'crash';
-  /** `writes` are the Batches, and the transactions from the first Batch's mark of doubt on. */
+  /**
+   * `batches` are the Batches, and the commands that begin and end their transactions. `writes` add what happens in
+   * those transactions, and the SQL transactions from the first mark of doubt on.
+   */
   steps: 'all' | 'writes' | 'batches';
 }
 
-/** Gives the number of places that were covered. */
-export async function runRow({ scenario, switches, kind, steps }: Row): Promise<number> {
+const BATCH_STEPS = ['BeginTransaction', 'Batch', 'CommitTransaction', 'RollbackTransaction'] as const;
+type Step = (typeof BATCH_STEPS)[number] | 'second look' | 'recount' | 'SQL transaction' | 'Discover' | 'other request';
+/** These change nothing, so a cut after one is the same fault as a cut before it. */
+const READS: Step[] = ['second look', 'recount', 'Discover'];
+
+export const around = (...steps: Step[]) =>
+  steps.flatMap((step) => (READS.includes(step) ? [`before ${step}`] : [`before ${step}`, `after ${step}`]));
+export const COMMIT_PLACES = around('BeginTransaction', 'Batch', 'CommitTransaction');
+
+/** Gives the places that were covered, such as "after Batch", in order. */
+export async function runRow({ scenario, switches, kind, steps }: Row): Promise<string[]> {
+  const places: string[] = [];
   let [countdown, side, writing, crashed] = [0, 'before', false, false];
-  let harmless = false;
-  const strikes = (step: 'transaction' | 'batch' | 'request'): boolean => {
-    const counts = steps === 'all' || step === 'batch' || (steps === 'writes' && writing && step === 'transaction');
-    const now = counts && --countdown === 0;
-    crashed ||= now && kind === 'crash';
-    return now;
+  let struck: Step | undefined;
+  let explicit: 'none' | 'begun' | 'loaded' = 'none';
+  const counts = (step: Step): boolean => {
+    if (steps === 'all' || BATCH_STEPS.some((each) => each === step)) return true;
+    return steps === 'writes' && writing && step !== 'Discover' && step !== 'other request';
   };
+  const strikes = (step: Step): boolean => {
+    if (!counts(step) || --countdown !== 0) return false;
+    struck = step;
+    crashed = kind === 'crash';
+    return true;
+  };
+  const follow = ({ method, write, body }: InterceptedRequest): Step => {
+    if (method === 'Discover') return explicit === 'loaded' ? 'second look' : 'Discover';
+    const step = BATCH_STEPS.find((each) => body.includes(`<${each}`)) ?? (write ? 'Batch' : 'other request');
+    writing ||= body.includes('<BeginSession');
+    if (step === 'BeginTransaction') explicit = 'begun';
+    else if (step === 'Batch' && explicit === 'begun') explicit = 'loaded';
+    else if (step !== 'other request' || /<(Begin|End)Session/.test(body)) explicit = 'none';
+    return step;
+  };
+  const lost = () => new Failure('Unreachable', 'The connection was lost.');
   const through = (warehouse: Warehouse): Warehouse => ({
     ...warehouse,
+    query: (sql) => (explicit === 'loaded' && strikes('recount') ? Promise.reject(lost()) : warehouse.query(sql)),
     async transaction(work) {
       if (crashed) throw new Failure('Failed', 'The worker has crashed.');
-      if (countdown === 1) harmless = false;
-      if (!strikes('transaction')) return warehouse.transaction(work);
+      if (!strikes('SQL transaction')) return warehouse.transaction(work);
       if (side === 'after') await warehouse.transaction(work);
-      throw new Failure('Unreachable', 'The connection was lost.');
+      throw lost();
     },
   });
   const shop = await startShop({
@@ -74,11 +103,8 @@ export async function runRow({ scenario, switches, kind, steps }: Row): Promise<
     expect([last, await retained()]).toContainEqual(now);
     last = now;
   };
-  shop.sandbox.hooks.intercept = ({ method, write, body }) => {
-    writing ||= body.includes('<BeginSession');
-    if (countdown === 1) harmless = method === 'Discover';
-    return strikes(write ? 'batch' : 'request') ? (`drop-${side}` as 'drop-before' | 'drop-after') : undefined;
-  };
+  shop.sandbox.hooks.intercept = (request) =>
+    strikes(follow(request)) ? (`drop-${side}` as 'drop-before' | 'drop-after') : undefined;
 
   for (let faults = 0; ; faults++) {
     hour = await SCENARIOS[scenario](shop, hour);
@@ -89,9 +115,9 @@ export async function runRow({ scenario, switches, kind, steps }: Row): Promise<
         `UPDATE cubekeeper.database_ledger SET state = regexp_replace(state, '"behaviours":\\{[^}]*\\}', '"behaviours":{}')`,
       );
     [countdown, side, writing] = [1 + (faults >> 1), faults % 2 ? 'after' : 'before', false];
+    struck = undefined as Step | undefined;
     const asOf = at(hour, 55);
     const { failure, groups } = await shop.attempt({ asOf });
-    const struck = countdown <= 0;
     countdown = 0;
     if (crashed) {
       crashed = false;
@@ -100,13 +126,15 @@ export async function runRow({ scenario, switches, kind, steps }: Row): Promise<
       await shop.refresh({ asOf });
     } else expect(failure).toBeUndefined();
 
-    expect(shop.cube('Orders'), `fault ${faults}`).toEqual(await retained());
+    expect(shop.cube('Orders'), `fault ${faults}, ${side} ${struck}`).toEqual(await retained());
     expect((await shop.totalsOf('stage.orders')).rows).toBe(0);
     for (const { query, rows } of shop.partitions('Orders'))
       expect(rows).toBe((await shop.totalsOf(`(${query}) AS q`)).rows);
-    // A Discover changes nothing, so a cut after it is the same fault as a cut before it.
-    if (struck && harmless && side === 'before') faults++;
-    if (struck) continue;
+    if (struck) {
+      places.push(`${side} ${struck}`);
+      if (READS.includes(struck) && side === 'before') faults++;
+      continue;
+    }
     // The pass that met no fault shows that the scenario does what its name says.
     const did = {
       'first load': { rebuilt: 6 },
@@ -114,6 +142,6 @@ export async function runRow({ scenario, switches, kind, steps }: Row): Promise<
       'merge and expiry': { merged: 2, appended: 2, dropped: 1 },
     };
     if (Object.keys(switches).length === 0) expect(groups).toMatchObject([did[scenario]]);
-    return faults;
+    return places;
   }
 }
