@@ -148,8 +148,9 @@ test.each([
   shop.sandbox.hooks.intercept = ({ write }) => ((writes += Number(write)) >= atWrite ? 'drop-before' : undefined);
   expect((await shop.attempt()).failure).toMatchObject({ kind: 'Unreachable' });
   shop.sandbox.hooks.intercept = undefined;
-  await eventually(() => shop.expectEqual('Orders'));
-  expect(shop.cube('Orders').rows).toBe(3);
+  // Between two Batches of the backlog the cube equals history too, so only the last row shows the end.
+  await eventually(() => expect(shop.cube('Orders').rows).toBe(3));
+  await shop.expectEqual('Orders');
 });
 
 test('a reprocess signal outlasts an outage, whether or not its pass had begun', async () => {
