@@ -4,14 +4,10 @@ import { Client, Connection, WorkflowFailedError } from '@temporalio/client';
 import type { ApplicationFailure } from '@temporalio/common';
 import { DefaultLogger, NativeConnection, Runtime } from '@temporalio/worker';
 import { inject, onTestFinished } from 'vitest';
-import {
-  keeperId,
-  type PassInput,
-  type PassResult,
-  type Problem,
-  type ProcessRequest,
-  type Timeouts,
-} from '../../src/contracts/passes.ts';
+import { keeperId } from '../../src/contracts/keeper.ts';
+import type { PassInput, PassResult, Problem } from '../../src/contracts/passes.ts';
+import type { ProcessRequest } from '../../src/contracts/requests.ts';
+import type { Timeouts } from '../../src/contracts/timeouts.ts';
 import { readAnswer } from '../../src/requests/answer.ts';
 import { fileRequest } from '../../src/requests/file.ts';
 import { createWorker } from '../../src/worker.ts';
