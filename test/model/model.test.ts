@@ -13,10 +13,13 @@ function parseSeeds(text: string): number[] {
   });
 }
 
-test.for(parseSeeds(process.env.CUBEKEEPER_MODEL_SEEDS ?? '1-5'))('seed %i keeps every promise', async (seed) => {
-  const steps: string[] = [];
-  await playSeed(seed, TABULAR, (line) => steps.push(line)).catch((cause: unknown) => {
-    const server = TABULAR ? 'Tabular' : 'Multidimensional';
-    throw new Error(`Seed ${seed} on ${server}: ${String(cause)}\n${steps.join('\n')}`, { cause });
-  });
-});
+test.for(parseSeeds(process.env.CUBEKEEPER_MODEL_SEEDS ?? inject('seeds')))(
+  'seed %i keeps every promise',
+  async (seed) => {
+    const steps: string[] = [];
+    await playSeed(seed, TABULAR, (line) => steps.push(line)).catch((cause: unknown) => {
+      const server = TABULAR ? 'Tabular' : 'Multidimensional';
+      throw new Error(`Seed ${seed} on ${server}: ${String(cause)}\n${steps.join('\n')}`, { cause });
+    });
+  },
+);

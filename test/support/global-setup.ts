@@ -5,6 +5,8 @@ declare module 'vitest' {
   interface ProvidedContext {
     temporal: string;
     kind?: 'tabular';
+    /** Of the model test, such as 1-5. */
+    seeds: string;
     throughTemporal?: boolean;
   }
 }
