@@ -4,7 +4,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { stringify } from 'yaml';
 import { freePort } from '../../src/cli/temporal-server.ts';
 import { openWarehouse } from '../../src/warehouse/open.ts';
-import { group, type Shop, startTemporalShop, type TemporalShop } from '../support/shop.ts';
+import { group, startTemporalShop, type TemporalShop } from '../support/shop.ts';
 import { logged } from '../support/temporal.ts';
 import { eventually } from '../support/rig.ts';
 import { workspace } from '../cli/bin.ts';

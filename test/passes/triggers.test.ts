@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { eventually } from '../support/rig.ts';
-import { group, type Shop, shopSpec, startTemporalShop, type TemporalShop, unchecked } from '../support/shop.ts';
+import { group, shopSpec, startTemporalShop, type TemporalShop, unchecked } from '../support/shop.ts';
 import { outcomeOf } from '../support/temporal.ts';
 
 const asOf = '2026-03-10T12:00';

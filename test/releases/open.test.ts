@@ -2,7 +2,7 @@
 import { describe, expect, test } from 'vitest';
 import type { Progress } from '../../src/contracts/passes.ts';
 import { eventually } from '../support/rig.ts';
-import type { Shop } from '../support/shop.ts';
+import type { TemporalShop } from '../support/shop.ts';
 import { AS_OF, frozenShop, type Installation } from './installation.ts';
 import { readInstallation, readStamps, RELEASES, restore } from './restore.ts';
 

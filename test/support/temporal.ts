@@ -38,7 +38,8 @@ export async function startTemporalRig(options: TemporalOptions) {
   const address = options.temporal ?? inject('temporal');
   const connection = await NativeConnection.connect({ address });
   const client = new Client({ connection: await Connection.connect({ address }) });
-  onTestFinished(async () => void (await Promise.all([connection.close(), client.connection.close()])));
+  onTestFinished(() => connection.close());
+  onTestFinished(() => client.connection.close());
   const startWorker = async () => {
     const worker = await createWorker({
       services,
