@@ -62,6 +62,7 @@ test('orchestration', async () => {
       },
       verifyGroup: async () => ({ tally }),
       finishPass: async () => undefined,
+      syncPause: async () => false,
     },
   }));
   const bare = await startBare();
