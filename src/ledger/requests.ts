@@ -6,21 +6,9 @@ import type { Db } from '../warehouse/db.ts';
 import { raw, sql } from '../warehouse/sql.ts';
 import { insertRows } from '../warehouse/tables.ts';
 import { readDocument, writeDocument } from './formats/documents.ts';
-import { REQUEST_SCOPE } from './formats/scope.ts';
+import { REQUEST_SCOPE, type Scope } from './formats/scope.ts';
 import { queryFor, runFor } from './lists.ts';
 import { lock } from './lock.ts';
-
-/** What must succeed for a request to be done. */
-export interface Scope {
-  /** Keys of measure groups. */
-  groups: string[];
-  /** Dimension IDs. */
-  dimensions: string[];
-  /** Paths of the measure groups outside the config that are reloaded. */
-  others?: string[];
-  /** What the request covers and nothing refreshes, as a sentence. */
-  note?: string;
-}
 
 interface OpenRequest extends Request {
   /** Set once a pass has taken it up. */

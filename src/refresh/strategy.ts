@@ -1,37 +1,17 @@
 // The steps that differ between a group whose partitions are ranges of a table, and one whose partitions ETL lists.
-import type { Pass } from '../contracts/passes.ts';
 import { noteLastPeriod } from '../ledger/groups.ts';
-import { type ListedRow, noteListed } from '../ledger/listed.ts';
-import type { SealedRows } from '../ledger/seal.ts';
-import type { ServerBehaviours } from '../planning/database-state.ts';
-import { type Coverage, justLoaded } from '../planning/ledger.ts';
+import { noteListed } from '../ledger/listed.ts';
+import { justLoaded } from '../planning/ledger.ts';
 import { findNewest } from '../planning/ownership.ts';
-import type { ChangeSet, StaleRange } from '../planning/plan.ts';
+import type { StaleRange } from '../planning/plan.ts';
 import type { Services } from '../services/services.ts';
 import type { Db } from '../warehouse/db.ts';
 import { checkListedAppends } from './check/listed-appends.ts';
 import type { Finding } from './check/totals.ts';
 import type { GroupSnapshot, ListedSnapshot } from './group-snapshot.ts';
 import { planListedGroup } from './plan/listed.ts';
+import type { Planned, PlanOptions } from './plan/planned.ts';
 import { planRanges } from './plan/ranged.ts';
-
-export interface PlanOptions extends Pick<Pass, 'asOf' | 'now' | 'audit' | 'confirmDrop'> {
-  epoch?: number;
-  behaviours: ServerBehaviours;
-  /** The rows that this pass has sealed. */
-  sealed?: SealedRows;
-  /** A dry run plans as if the rows in staging had been sealed. */
-  dry?: boolean;
-}
-
-export interface Planned {
-  changeSets: ChangeSet[];
-  warnings?: string[];
-  coverage?: Coverage;
-  bypassed?: boolean;
-  /** The rows of listed_partition that the plan was made from. */
-  listed?: ListedRow[];
-}
 
 export interface Strategy {
   /** `asked` is all that must be looked at beyond the routine. Of that, `relinked` must be rebuilt for a moved member. */

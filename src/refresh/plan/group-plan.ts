@@ -12,9 +12,10 @@ import { asksToCompareAll } from '../../planning/stale.ts';
 import type { Services } from '../../services/services.ts';
 import { frozenIn } from '../check/unmanaged.ts';
 import { findUncorrectable, type GroupSnapshot, signPartitions } from '../group-snapshot.ts';
-import { chooseStrategy, type PlanOptions } from '../strategy.ts';
+import { chooseStrategy } from '../strategy.ts';
 import { planLinks } from './links.ts';
 import { settingsChanged } from './ownership.ts';
+import type { PlanOptions } from './planned.ts';
 
 export interface GroupPlan {
   /** The ledger with the plan in it. */

@@ -11,8 +11,8 @@ import type { Services } from '../../services/services.ts';
 import { fingerprintQuery } from '../../warehouse/fingerprints.ts';
 import { totalBinding } from '../check/measures.ts';
 import type { ListedSnapshot } from '../group-snapshot.ts';
-import type { Planned } from '../strategy.ts';
 import { buildSelect, listedPartitions } from './listed-rows.ts';
+import type { Planned } from './planned.ts';
 import { findShrunk } from './shrunk.ts';
 
 export async function planListedGroup(

@@ -25,9 +25,9 @@ import { findStale, type Incoming, isRoutine, type NotedRange, type StaleEvidenc
 import type { Services } from '../../services/services.ts';
 import type { Source } from '../../warehouse/source.ts';
 import type { RangedSnapshot } from '../group-snapshot.ts';
-import type { Planned, PlanOptions } from '../strategy.ts';
 import { checkAdoptions } from './adoption.ts';
 import { buildLayout, checkOwnership, settingsChanged } from './ownership.ts';
+import type { Planned, PlanOptions } from './planned.ts';
 import { ensureTableHasRows } from './surplus.ts';
 
 /** `asked` is what an audit, a request or a failed check wants looked at. */
