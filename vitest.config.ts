@@ -6,7 +6,7 @@ const SLOW = [
   'test/cli/{end-to-end,usage}.test.ts',
   'test/faults/every-*.test.ts',
   'test/passes/{definitions,hash-standard,hostile,long-life,many-partitions,requests,secrets,triggers}.test.ts',
-  'test/promises/{answers,history,inherited}.test.ts',
+  'test/promises/answers.test.ts',
 ];
 /** Most files share a process. These mock modules, set up Temporal's runtime, or have plain words masked as secrets. */
 const ISOLATED = [
@@ -36,10 +36,10 @@ export default defineConfig({
     globalSetup: 'test/support/global-setup.ts',
     maxWorkers: 2,
     projects: [
-      project('main', { include: ['test/**/*.test.ts'], exclude: [...SLOW, ...ISOLATED], provide: { seeds: '1-2' } }),
+      project('main', { include: ['test/**/*.test.ts'], exclude: [...SLOW, ...ISOLATED], provide: { seeds: '1-5' } }),
       project('tabular', { include: TABULAR, provide: { kind: 'tabular' } }),
       project('isolated', { include: ISOLATED, isolate: true }),
-      project('full-main', { include: [...SLOW, MODEL], provide: { seeds: '3-25' } }),
+      project('full-main', { include: [...SLOW, MODEL], provide: { seeds: '6-25' } }),
       project('full-tabular', { include: SLOW_TABULAR, provide: { kind: 'tabular', seeds: '1-20' } }),
       project('full-temporal', { include: THROUGH_TEMPORAL, provide: { throughTemporal: true } }),
     ],
