@@ -13,10 +13,10 @@ import { planChanges } from '../refresh/plan.ts';
 import { moveToHistory } from '../refresh/seal.ts';
 import { verifyGroup } from '../refresh/verify.ts';
 import { readAnswer } from '../requests/answer.ts';
-import { fileRequest, fileRequests } from '../requests/file.ts';
+import { type fileRequest, fileRequests, submitRequest } from '../requests/file.ts';
 import { databasesFor } from '../services/selection.ts';
 import type { Services } from '../services/services.ts';
-import { announce, askForTurn, hasClosed, type Temporal } from '../services/turns.ts';
+import { askForTurn, hasClosed, type Temporal } from '../services/turns.ts';
 import { supervised } from './supervise.ts';
 
 const ON_SERVICES = {
@@ -47,7 +47,7 @@ export type Activities = Bound<typeof ON_SERVICES & typeof ON_TEMPORAL> & {
 
 export function createActivities(services: Services, temporal: Temporal, timeouts: Timeouts): Activities {
   // A copy for each call, so that it has whatever was set on `services` since the worker started.
-  const withLog = (): Services => ({ ...services, report: (line) => log.info(redact(line)) });
+  const withReport = (): Services => ({ ...services, report: (line) => log.info(redact(line)) });
   const bind = <First, Steps extends Record<string, (first: First, ...rest: never[]) => Promise<unknown>>>(
     first: () => First,
     steps: Steps,
@@ -59,14 +59,9 @@ export function createActivities(services: Services, temporal: Temporal, timeout
       ]),
     ) as Bound<Steps>;
   return {
-    ...bind(withLog, ON_SERVICES),
+    ...bind(withReport, ON_SERVICES),
     ...bind(() => temporal, ON_TEMPORAL),
-    submitRequest: (request) =>
-      supervised(timeouts, async () => {
-        const filed = await fileRequest(withLog(), request);
-        await announce(temporal, filed.database);
-        return filed;
-      }),
+    submitRequest: (request) => supervised(timeouts, () => submitRequest(withReport(), temporal, request)),
     lookUpDatabases: (input) =>
       supervised(timeouts, async () => ({ databases: databasesFor(services.config, input), pace: timeouts })),
   };

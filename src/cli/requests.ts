@@ -27,7 +27,7 @@ export function addRequestOptions(command: Command): Command {
 }
 
 /** Has a worker file the request, waits for the answer, and exits with its return code. */
-export async function submitRequest(object: ProcessRequest, options: RequestOptions, output: Output): Promise<void> {
+export async function runRequest(object: ProcessRequest, options: RequestOptions, output: Output): Promise<void> {
   const { id, database, cube, from, to } = options;
   const request = { ...object, id, database, cube, from, to, objectType: parseObjectType(object.objectType) };
   // An unset variable in a script must not turn one day into the whole group.

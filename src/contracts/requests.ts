@@ -36,7 +36,7 @@ export interface ProcessRequest {
 export interface Request extends ProcessRequest {
   id: string;
   database: string;
-  /** It came through the keeper. Nobody waits for its answer, so it outlasts an outage instead of failing. */
+  /** It came through the keeper, as a signal or an Update. Nobody waits for its answer, so it outlasts an outage instead of failing. */
   signal?: boolean;
 }
 

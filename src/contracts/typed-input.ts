@@ -52,6 +52,19 @@ export function readReprocess(typed: unknown): ProcessRequest {
   return toProcessRequest(input);
 }
 
+/** A caller that waits for an answer can be told that a part of its input would be lost, and the whole group rebuilt. */
+export function ensureWholeReprocess([typed, ...more]: unknown[]): void {
+  if (more.length > 0)
+    throw badInput('"reprocess" takes one input. Put the measure group and its dates in one object.');
+  const { from, to, objectType } = readReprocess(typed);
+  const [blank] =
+    Object.entries(typed as object).find(([, value]) => typeof typed !== 'string' && String(value).trim() === '') ?? [];
+  if (blank) throw badInput(`The value for ${blank} is empty. Give one, or leave the key out.`);
+  if (objectType === 'partition' && (from ?? to)) {
+    throw badInput('A date range does not apply to a partition. Give one or the other.');
+  }
+}
+
 export function readProcessRequest(typed: unknown): ProcessRequest {
   const example = '{"objectType": "cube", "objectName": "Sales"}';
   const names = { objectType: text, objectName: text, database: text, cube: text, measureGroup: text };

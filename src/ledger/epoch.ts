@@ -60,7 +60,7 @@ export function ensureEpoch(ledger: DatabaseLedger, { database, epoch }: Epoch):
 }
 
 /**
- * Rule 1: every ledger transaction first checks, under a lock, that its pass is still the current one.
+ * Rule 1 of the ledger: every ledger transaction first checks, under a lock, that its pass is still the current one.
  * Work on one `part` of the ledger locks only that part, so that children run side by side.
  */
 export function inEpoch<T>(

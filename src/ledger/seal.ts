@@ -58,7 +58,7 @@ export function seal(
 ): Promise<SealedRows> {
   const name = nameSeal(pass, staging);
   const work = async (tx: Db): Promise<SealedRows> => {
-    // Rule 2: a pass seals a staging table once. A seal of no rows is recorded too, or a late attempt could move rows that a plan has not seen.
+    // Rule 2 of the ledger: a pass seals a staging table once. A seal of no rows is recorded too, or a late attempt could move rows that a plan has not seen.
     const sealed = await findSealedRows(tx, pass, staging);
     if (sealed) return sealed;
     const { rows, copy, faithful, partial } = await moveRows(tx, { staging, history, copyName: name, cap });

@@ -125,7 +125,7 @@ export function leftAlone({ records, changeSets }: GroupLedger): LoadRecord[] {
   return records.filter(({ name }) => !names.has(fold(name)));
 }
 
-/** What the change sets of an earlier plan leave for the next one. Rule 5: a partition in doubt is rebuilt. */
+/** What the change sets of an earlier plan leave for the next one. Rule 5 of the ledger: a partition in doubt is rebuilt. */
 export function leftovers(ledger: GroupLedger): StaleRange[] {
   return ledger.changeSets.flatMap((changeSet) => {
     const failed = changeSet.alone || changeSet.failure !== undefined;
@@ -137,7 +137,7 @@ export function leftovers(ledger: GroupLedger): StaleRange[] {
   });
 }
 
-/** Rule 5, at the last moment: a shortcut stands only on partitions that hold just what the ledger says. */
+/** Rule 5 of the ledger, at the last moment: a shortcut stands only on partitions that hold just what the ledger says. */
 export function shortcutGuard(
   ledger: GroupLedger,
   partitions: ObservedPartition[],

@@ -108,8 +108,9 @@ function changeIn(
   const loaded = managed.flatMap((partition) => (partition.processed ? (diff.findRecord(partition) ?? []) : []));
   const [actual, expected] = [periods && combine(periods), combine([...loaded, ...sealedRows])];
   if (!actual || sameFingerprint(actual, expected)) return {};
-  const changed = loaded.length > 0;
-  return { differs: true, changed, lostRows: changed && actual.rows <= expected.rows };
+  // Rows can only have left a slot that was loaded before.
+  const wasLoaded = loaded.length > 0;
+  return { differs: true, changed: wasLoaded, lostRows: wasLoaded && actual.rows <= expected.rows };
 }
 
 /** A row that left one partition may be in any other that differs. Committed apart, both could hold it. */

@@ -33,12 +33,11 @@ export type Recovery =
 
 export function decideRecovery({ tried, behaviours }: RecoveryState, refused: RefusedBatch): Recovery {
   const { ground, shortcuts } = refused;
-  const unexplained = ground === 'other' || ground === 'transaction';
+  const unexplained = ground === 'other';
   const remedies: [applies: boolean, Remedy, learned?: ServerBehaviours][] = [
     // The missing member may have arrived since the dimension was compared with its source.
     [ground === 'key' && !refused.failedBefore, 'updateDimensions'],
     [ground === 'source' && shortcuts && refused.namesCopy, 'rebuildWithoutCopy'],
-    [ground === 'transaction', 'noTransactions', { noTransactions: true }],
     // Its change sets are in doubt now, which is enough to have them rebuilt.
     [unexplained && shortcuts, 'withoutShortcuts', refused.merges ? { noMerge: true } : {}],
     [unexplained && refused.separableDimensions, 'dimensionsFirst', { dimensionsFirst: true }],

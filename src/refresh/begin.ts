@@ -51,6 +51,7 @@ export async function beginPass(services: Services, run: BeginPassInput): Promis
   const model = await services.olap(database).readModel();
   const selected = run.serves === 'requests' ? { groups: [], warnings: [] } : selectGroups(installed, model, input);
   const { keys, refusals, state } = await takeUpRequests(services, pass, { installed, model }, run.serves !== 'none');
+  for (const refusal of refusals) services.report(`A request was refused: ${refusal}`);
   const own = selected.groups.filter((group) => run.only?.includes(groupLabel(group)) ?? true);
   const unfinished = run.serves === 'requests' ? await findUnfinished(services.warehouse, database, installed) : [];
   const owed = installed.filter((group) => group.active && (keys.has(group.key) || unfinished.includes(group.key)));

@@ -6,7 +6,7 @@ import { installedGroup, type RangedSnapshot, readGroupSnapshot } from './group-
 import { planGroup } from './plan/group-plan.ts';
 import { checkOwnership, settingsChanged } from './plan/ownership.ts';
 
-/** `full` means that staging may hold more. */
+/** `full` means that the seal could not take every row, so the pass must run again. Histories hold it under that name. */
 export async function moveToHistory(
   services: Services,
   { pass, key }: GroupTask,

@@ -16,9 +16,11 @@ export async function answerClaimed(
   groups: Map<string, GroupResult>,
   state: DatabaseState,
 ): Promise<void> {
-  const neverBegan = result.asOf === undefined;
+  // A pass that could not begin fails the queued requests too. Those from the keeper wait, unless the set-up is at fault.
+  const failsQueued = (signal?: boolean): boolean =>
+    result.asOf === undefined && (!signal || result.problem?.kind === 'BadInput');
   const answers = (await openRequests(tx, result.database)).flatMap(({ id, scope, signal }) => {
-    if (!scope && (!neverBegan || (signal && result.problem?.kind !== 'BadInput'))) return [];
+    if (!scope && !failsQueued(signal)) return [];
     const own = (scope?.groups ?? []).flatMap((key) => groups.get(key) ?? []);
     const problem = scope ? problemIn(scope, own, result, state) : result.problem;
     if (signal && isTransient(problem?.kind)) return [];

@@ -9,6 +9,7 @@ import { insertRequests } from '../ledger/requests.ts';
 import { ensureOwner, resolveDatabaseName } from '../services/owner.ts';
 import { databasesFor } from '../services/selection.ts';
 import type { Services } from '../services/services.ts';
+import { askForPass, type Temporal } from '../services/turns.ts';
 
 /** Names are checked by the pass that takes it up, which answers an unknown one with code 2. */
 export async function fileRequest(
@@ -28,6 +29,17 @@ export async function fileRequest(
     throw badInput(`"${request.objectName}" could be in ${list(databases)}. Name the database.`);
   const filed = { id: request.id ?? randomUUID(), database: databases[0]! };
   await fileRequests(services, [{ ...request, ...filed, objectType }]);
+  return filed;
+}
+
+/** Files a request, and has its keeper start a pass for it. */
+export async function submitRequest(
+  services: Services,
+  temporal: Temporal,
+  request: ProcessRequest,
+): Promise<{ id: string; database: string }> {
+  const filed = await fileRequest(services, request);
+  await askForPass(temporal, filed.database);
   return filed;
 }
 

@@ -67,6 +67,7 @@ export async function takeUpRequests(
   return { keys, refusals: unique(refused.map((each) => each.message)).slice(0, 10), state };
 }
 
+/** What is stored with a request, so that the pass that ends can tell whether it has succeeded. */
 function buildScope({ groups, dimensions, reload, note }: ResolvedRequest): Scope {
   return {
     groups: groups.map((each) => each.key),

@@ -1,4 +1,4 @@
-// What workflows need of Temporal's client.
+// What activities ask of Temporal's client: a turn, a pass, and whether a workflow has closed.
 import { type Client, WorkflowNotFoundError } from '@temporalio/client';
 import { Failure } from '../common/failure.ts';
 import { signalKeeper, wakeKeeper } from '../contracts/keeper-client.ts';
@@ -21,7 +21,7 @@ export function askForTurn({ client, taskQueue }: Temporal, database: string, wo
   return reaching(signalKeeper(client, taskQueue, database, 'askForTurn', workflowId));
 }
 
-export function announce({ client, taskQueue }: Temporal, database: string): Promise<void> {
+export function askForPass({ client, taskQueue }: Temporal, database: string): Promise<void> {
   return reaching(wakeKeeper(client, taskQueue, database));
 }
 

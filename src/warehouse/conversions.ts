@@ -4,7 +4,7 @@ import { classify } from '../common/classify.ts';
 import { badInput } from '../common/failure.ts';
 import { clip } from '../common/text.ts';
 import type { Db } from './db.ts';
-import type { Carried } from './staging.ts';
+import type { MovedColumn } from './staging.ts';
 import { type Table, type TableColumn, tableLabel } from './tables.ts';
 
 const LONGEST_VALUE = 100;
@@ -18,7 +18,7 @@ export async function ensureValuesKept(
   taken: string,
   staging: Table,
   history: Table,
-  carried: Carried[],
+  carried: MovedColumn[],
 ): Promise<void> {
   for (const column of carried) {
     const [from, to] = [describeType(column.staged), describeType(column.stored)];

@@ -1,4 +1,5 @@
 // What a warehouse must provide. Each folder under dialects/ implements this, and no other code knows which it has.
+// A seal creates and drops tables inside its transaction, so the warehouse's DDL must be transactional.
 import type { Flavour } from '../sql/tokens.ts';
 import type { Catalog } from './catalog.ts';
 import type { Column } from './db.ts';

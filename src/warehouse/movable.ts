@@ -3,11 +3,11 @@ import { isDeepStrictEqual } from 'node:util';
 import { badInput, Failure } from '../common/failure.ts';
 import type { Db } from './db.ts';
 import { ensureNoDeleteEffects } from './delete-effects.ts';
-import { type Carried, carriedColumns } from './staging.ts';
+import { carriedColumns, type MovedColumn } from './staging.ts';
 import { rereadTable, type Table, tableLabel } from './tables.ts';
 
 /** Refuses tables between which a move would lose a value or touch other rows. Returns the columns that it carries. */
-export async function ensureMovable(db: Db, staging: Table, history: Table): Promise<Carried[]> {
+export async function ensureMovable(db: Db, staging: Table, history: Table): Promise<MovedColumn[]> {
   const carried = carriedColumns(staging, history);
   await ensureNoDeleteEffects(db, staging, history);
   for (const table of [staging, history]) await ensureUnmasked(db, table);

@@ -2,7 +2,7 @@
 import type { Db } from './db.ts';
 import type { DeleteEffect } from './delete-effects.ts';
 import type { Sql } from './sql.ts';
-import type { Carried } from './staging.ts';
+import type { MovedColumn } from './staging.ts';
 import type { Table } from './tables.ts';
 
 export interface MoveStatements {
@@ -14,11 +14,11 @@ export interface MoveStatements {
    * Moves up to `cap` rows from staging into `taken`. One statement must both delete and keep them, so that no row that
    * commits meanwhile is lost. The last statement is a query for `n`, which is above 0 if committed rows were skipped.
    */
-  take(staging: Table, columns: Carried[], cap: number, partitioned: boolean): string[];
+  take(staging: Table, columns: MovedColumn[], cap: number, partitioned: boolean): string[];
   /** Returns a row if the table has partitions, where that matters to `take`. */
   partitionsOf?(staging: Table): string;
   /** Inserts the taken rows into history, and creates the table `copy` with those rows as history stored them. */
-  store(history: Table, columns: Carried[], copy: string): string[];
+  store(history: Table, columns: MovedColumn[], copy: string): string[];
   /** Returns a row if a trigger, a rule or a view may make the table hold something other than what is inserted. */
   rewritesInserts(quotedTable: string): Sql;
   /** Whatever would make a delete from staging do more than remove its rows. */
@@ -30,7 +30,7 @@ export interface MoveStatements {
    * `v` holds the staged values that are not null. Most values are tested by a cast to history's type and back. Text is
    * compared by what it says instead, since "12.5" and "12.50" are the same number.
    */
-  findChangedValue(tx: Db, values: string, column: Carried): Promise<string | undefined>;
+  findChangedValue(tx: Db, values: string, column: MovedColumn): Promise<string | undefined>;
 }
 
 export interface MaskedColumn {
@@ -40,8 +40,8 @@ export interface MaskedColumn {
 
 export function listColumnNames(
   quote: (name: string) => string,
-  columns: Carried[],
-  side: keyof Carried,
+  columns: MovedColumn[],
+  side: keyof MovedColumn,
   prefix = '',
 ): string {
   return columns.map((column) => prefix + quote(column[side].name)).join(', ');

@@ -10,7 +10,7 @@ import { ensureMovable, ensureUnaltered } from './movable.ts';
 import { listColumnNames } from './move-statements.ts';
 import { raw } from './sql.ts';
 import { explainLock, reportLocked } from './staging-locks.ts';
-import { type Carried, countStaged } from './staging.ts';
+import { countStaged, type MovedColumn } from './staging.ts';
 import { rereadTable, type Table } from './tables.ts';
 
 export interface Move {
@@ -57,7 +57,12 @@ export async function moveRows(tx: Db, move: Move): Promise<Moved> {
 }
 
 /** Deletes rows from staging into a temporary table. Throws `Busy` if there are rows, and all are locked. */
-async function take(tx: Db, staging: Table, carried: Carried[], cap: number): Promise<Pick<Moved, 'rows' | 'partial'>> {
+async function take(
+  tx: Db,
+  staging: Table,
+  carried: MovedColumn[],
+  cap: number,
+): Promise<Pick<Moved, 'rows' | 'partial'>> {
   const statements = tx.dialect.move;
   const partitions = statements.partitionsOf ? await tx.query(raw(statements.partitionsOf(staging))) : [];
   const steps = statements.take(staging, carried, cap, partitions.length > 0);
@@ -69,7 +74,7 @@ async function take(tx: Db, staging: Table, carried: Carried[], cap: number): Pr
   return { rows, partial: passedOver || rows >= cap };
 }
 
-async function store(tx: Db, history: Table, carried: Carried[], copy: string, rows: number): Promise<Stored> {
+async function store(tx: Db, history: Table, carried: MovedColumn[], copy: string, rows: number): Promise<Stored> {
   const { dialect } = tx;
   const statements = dialect.move;
   const id = carried.find((column) => column.stored.identity);

@@ -6,13 +6,13 @@ import { explainLock } from './staging-locks.ts';
 import { findColumn, type Table, type TableColumn, tableLabel } from './tables.ts';
 
 /** A column that a move copies, as staging and history each define it. */
-export interface Carried {
+export interface MovedColumn {
   staged: TableColumn;
   stored: TableColumn;
 }
 
 /** The columns that a move carries over, matched by name. Refuses tables between which it would lose a value. */
-export function carriedColumns(staging: Table, history: Table): Carried[] {
+export function carriedColumns(staging: Table, history: Table): MovedColumn[] {
   const [from, to] = [tableLabel(staging), tableLabel(history)];
   if (staging.sql === history.sql) {
     throw badInput(`${from} is both the table and its staging table. Each pass empties staging: give it its own.`);

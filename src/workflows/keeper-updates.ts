@@ -2,7 +2,7 @@
 import { allHandlersFinished, condition, setHandler, Trigger } from '@temporalio/workflow';
 import type { Problem } from '../contracts/passes.ts';
 import type { ProcessRequest } from '../contracts/requests.ts';
-import { readNoInput, readReprocess } from '../contracts/typed-input.ts';
+import { ensureWholeReprocess, readNoInput, readReprocess } from '../contracts/typed-input.ts';
 import { checkReprocess, type KeeperState } from './keeper-state.ts';
 import { toFailure, toProblem } from './problems.ts';
 import { pauseUpdate, reprocessUpdate, resumeUpdate } from './signals.ts';
@@ -41,7 +41,7 @@ export class KeeperUpdates {
       });
     }
     setHandler(reprocessUpdate, async (typed) => this.reprocess(await starting, typed), {
-      validator: (typed) => validate(() => checkReprocess(this.state, typed)),
+      validator: (...args) => validate(() => [ensureWholeReprocess(args), checkReprocess(this.state, args[0])]),
       description: "Takes a measure group's name, or an object with measureGroup. Returns the ID of the filed request.",
     });
   }

@@ -86,7 +86,7 @@ test('a partition that someone else has processed is rebuilt, not appended to', 
   await shop.expectEqual('Orders');
 });
 
-test("a server that cannot read the batch's copy still gets the rows, and doctor's trial load commits nothing", async () => {
+test("a server that cannot read the copy of the sealed rows still gets the rows, and doctor's trial load commits nothing", async () => {
   const shop = await startShop();
   await shop.stage('2026-03-10');
   await shop.refresh({ asOf });
@@ -99,7 +99,9 @@ test("a server that cannot read the batch's copy still gets the rows, and doctor
     const [batch] = await shop.query<{ copy_table: string }>('SELECT copy_table FROM cubekeeper.batch');
     await shop.run(`DROP TABLE ${batch!.copy_table}`);
   });
-  expect((await shop.refresh({ asOf })).warnings).toEqual([expect.stringContaining("cannot read the batch's copy")]);
+  expect((await shop.refresh({ asOf })).warnings).toEqual([
+    expect.stringContaining('cannot read the copy of the sealed rows'),
+  ]);
   await shop.expectEqual('Orders');
 });
 

@@ -28,7 +28,6 @@ test.each([
   [{ ground: 'source', shortcuts: true }, ['isolate']],
   [{ ground: 'source', namesCopy: true }, ['isolate']],
   [{ ground: 'source', shortcuts: true, namesCopy: true }, ['rebuildWithoutCopy', 'isolate']],
-  [{ ground: 'transaction' }, ['noTransactions', 'schemaOrder', 'forget and isolate']],
   [
     { shortcuts: true, separableDimensions: true },
     ['withoutShortcuts', 'dimensionsFirst', 'schemaOrder', 'noTransactions', 'forget and isolate'],

@@ -26,7 +26,7 @@ test('an unexpected error is logged with its stack, and without secrets', async 
 
 test.each([
   new Failure('Failed', 'No such cube.'),
-  new Error('Connection terminated unexpectedly'),
+  Object.assign(new Error('read ECONNRESET'), { code: 'ECONNRESET' }),
   new Error('Catalog Error: Table with name orders does not exist!'),
   Object.assign(new Error('relation "orders" does not exist'), { code: '42P01' }),
 ])('"$message" gets no stack', async (error) => {

@@ -104,6 +104,9 @@ describe('Updates', () => {
     const before = (await shop.keeper.fetchHistory()).events!.length;
     const { type, message } = await reject('reprocess', { measureGrup: 'Orders' });
     expect([type, message]).toEqual(['BadInput', expect.stringContaining('Did you mean "measureGroup"')]);
+    expect((await reject('reprocess', { measureGroup: 'Orders', from: ' ' })).message).toContain('from is empty');
+    const both = { measureGroup: 'Orders', partition: 'Orders 2026', to: '2026' };
+    expect((await reject('reprocess', both)).message).toContain('one or the other');
     for (const name of ['pause', 'resume']) expect((await reject(name, 'Orders')).message).toContain('takes none');
     expect((await shop.keeper.fetchHistory()).events).toHaveLength(before);
     await shop.keeper.signal('reprocess', { measureGrup: 'Orders' });

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { OBJECT_TYPES } from '../../contracts/requests.ts';
 import type { Output } from '../output.ts';
-import { addRequestOptions, type RequestOptions, submitRequest } from '../requests.ts';
+import { addRequestOptions, type RequestOptions, runRequest } from '../requests.ts';
 
 interface Options extends RequestOptions {
   type?: string;
@@ -18,5 +18,5 @@ export function define(command: Command): void {
 
 export function run(options: Options, output: Output, [objectType, objectName]: string[]): Promise<void> {
   const object = { objectType: objectType!, objectName: objectName! };
-  return submitRequest({ ...object, processType: options.type, measureGroup: options.group }, options, output);
+  return runRequest({ ...object, processType: options.type, measureGroup: options.group }, options, output);
 }

@@ -1,7 +1,7 @@
 import { type Command, Option } from 'commander';
 import { toProcessRequest } from '../../contracts/requests.ts';
 import type { Output } from '../output.ts';
-import { addRequestOptions, type RequestOptions, submitRequest } from '../requests.ts';
+import { addRequestOptions, type RequestOptions, runRequest } from '../requests.ts';
 
 export function define(command: Command): void {
   addRequestOptions(command)
@@ -14,5 +14,5 @@ export function run(
   output: Output,
   [group]: string[],
 ): Promise<void> {
-  return submitRequest(toProcessRequest({ measureGroup: group!, partition: options.partition }), options, output);
+  return runRequest(toProcessRequest({ measureGroup: group!, partition: options.partition }), options, output);
 }

@@ -7,7 +7,7 @@ import type { Services } from '../../services/services.ts';
 import type { Db } from '../../warehouse/db.ts';
 
 /** A ledger transaction that gives the changes which it has put on record. */
-export async function withLog(
+export async function recordChanges(
   services: Services,
   pass: Pass,
   work: (tx: Db, database: DatabaseLedger) => Promise<LogEntry[]>,

@@ -16,6 +16,8 @@ import { write, type Written } from './write.ts';
 export class Committer {
   readonly warnings: string[] = [];
   private behaviours: ServerBehaviours;
+  /** What the server has plainly said of itself. It holds whatever else is tried. */
+  private evident: ServerBehaviours = {};
   /** A snapshot that nothing has been written since, which saves reading another. */
   private fresh?: DatabaseSnapshot;
   /** Keys of the groups that have failed so often that the rest of their changes are not tried. */
@@ -42,7 +44,7 @@ export class Committer {
       if (!refusal) return;
       const { ground, failure } = refusal;
       const recovery = decideRecovery(
-        { tried, behaviours: this.behaviours },
+        { tried, behaviours: { ...this.behaviours, ...this.evident } },
         {
           ground,
           merges,
@@ -67,8 +69,8 @@ export class Committer {
       return this.withoutHeldBack({ ...work, dimensions: await this.withDimensionsUpdated(work) });
     }
     if (remedy === 'rebuildWithoutCopy') {
-      this.warnings.push(`The server cannot read the batch's copy, so partitions are rebuilt: ${message}`);
-      return { ...work, rebuild: "the server cannot read the batch's copy" };
+      this.warnings.push(`The server cannot read the copy of the sealed rows, so partitions are rebuilt: ${message}`);
+      return { ...work, rebuild: 'the server cannot read the copy of the sealed rows' };
     }
     if (isFirst) this.warnings.push(`A Batch was refused, and sent another way: ${message}`);
     return work;
@@ -83,14 +85,29 @@ export class Committer {
     });
   }
 
-  /** A Batch that was rolled back is sent again. It has lost its shortcuts or a group by then, so this ends. */
+  /**
+   * A Batch that was rolled back is sent again. It has lost its shortcuts or a group by then, so this ends. So is one
+   * whose explicit transaction was refused, without one.
+   */
   private async send(work: Work, learned?: ServerBehaviours): Promise<Written> {
     for (;;) {
       const snapshot = this.fresh ?? (await readDatabaseSnapshot(this.services, this.pass));
       this.fresh = undefined;
-      const written = await write(this.services, this.pass, snapshot, work, this.behaviours, learned);
+      const { services, pass, behaviours, evident } = this;
+      const written = await write(
+        services,
+        pass,
+        snapshot,
+        work,
+        { ...behaviours, ...evident },
+        { ...learned, ...evident },
+      );
       this.warnings.push(...written.warnings);
-      if (!written.overtaken) return written;
+      const { refusal } = written;
+      if (refusal?.ground === 'transaction') {
+        this.evident = { noTransactions: true };
+        this.warnings.push(`A Batch was refused, and sent another way: ${refusal.failure.message}`);
+      } else if (!written.rolledBack) return written;
     }
   }
 

@@ -29,7 +29,7 @@ export interface DatabaseSnapshot {
   managed: Map<string, ManagedGroup>;
 }
 
-/** Rule 3: the recorded session is cancelled, and seen to be gone, before anything else is read or written. */
+/** Rule 3 of the ledger: the recorded session is cancelled, and seen to be gone, before anything else is read or written. */
 export async function fence(services: Services, pass: Pass): Promise<DatabaseLedger> {
   const ledger = await readDatabaseLedger(services.warehouse, pass.database);
   ensureEpoch(ledger, pass);

@@ -1,4 +1,4 @@
-// Rule 4: what the ledger says of a Batch from just before it is sent until its outcome is known.
+// Rule 4 of the ledger: what the ledger says of a Batch from just before it is sent until its outcome is known.
 import type { Pass } from '../../contracts/passes.ts';
 import { inEpoch, overtaken, saveDatabaseLedger } from '../../ledger/epoch.ts';
 import { readLedgers, saveLedgers } from '../../ledger/group-ledger.ts';

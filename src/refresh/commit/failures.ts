@@ -9,7 +9,7 @@ import { openChangeSets } from '../../planning/ledger.ts';
 import { groupPath } from '../../services/selection.ts';
 import type { Services } from '../../services/services.ts';
 import type { ChangeSetRef } from './assemble.ts';
-import { withLog } from './change-log.ts';
+import { recordChanges } from './change-log.ts';
 import type { DatabaseSnapshot } from './database-snapshot.ts';
 import type { DimensionWork } from './dimensions.ts';
 
@@ -30,7 +30,7 @@ export async function failChangeSet(
   message: string,
 ): Promise<boolean> {
   let abandoned = false;
-  await withLog(services, pass, async (tx) => {
+  await recordChanges(services, pass, async (tx) => {
     const ledger = await readLedger(tx, key);
     const changeSet = ledger.changeSets.find((each) => each.id === id);
     if (!changeSet) return [];
@@ -50,7 +50,7 @@ export async function failChangeSet(
 
 export function failDimensions(committing: Committing, dimensions: DimensionWork[], message: string): Promise<void> {
   const { services, pass, snapshot } = committing;
-  return withLog(services, pass, async (tx, database) => {
+  return recordChanges(services, pass, async (tx, database) => {
     const { state } = database;
     for (const { id, name } of dimensions) {
       const users = snapshot.model.dimensions.find((each) => each.id === id)?.usedBy ?? [];

@@ -14,7 +14,7 @@ import type { Services } from '../../services/services.ts';
 import type { Db } from '../../warehouse/db.ts';
 import { signPartitions } from '../group-snapshot.ts';
 import type { Assembly, Work } from './assemble.ts';
-import { withLog } from './change-log.ts';
+import { recordChanges } from './change-log.ts';
 import type { DatabaseSnapshot } from './database-snapshot.ts';
 
 export interface Commit {
@@ -27,14 +27,14 @@ export interface Commit {
   learned?: ServerBehaviours;
 }
 
-/** Rule 4: only the attempt whose session is on record may say what became of it. */
+/** Rule 4 of the ledger: only the attempt whose session is on record may say what became of it. */
 export function inSession(
   services: Services,
   pass: Pass,
   session: string,
   work: (tx: Db, database: DatabaseLedger) => Promise<LogEntry[] | void>,
 ): Promise<void> {
-  return withLog(services, pass, async (tx, database) => {
+  return recordChanges(services, pass, async (tx, database) => {
     if (database.session !== session) throw overtaken();
     return (await work(tx, database)) ?? [];
   });

@@ -20,13 +20,13 @@ export interface Written {
   /** Set if the Batch failed for good. A transient failure is thrown. */
   refusal?: { ground: Refusal['ground'] | 'transaction'; failure: Failure };
   /** It was rolled back because the cube or the table changed under it. What still holds of it can be sent again. */
-  overtaken?: boolean;
+  rolledBack?: boolean;
   /** It held merges, or any shortcut at all. */
   merges: boolean;
   shortcuts: boolean;
 }
 
-type Outcome = Partial<Pick<Written, 'warnings' | 'refusal' | 'overtaken'>>;
+type Ending = Partial<Pick<Written, 'warnings' | 'refusal' | 'rolledBack'>>;
 
 /** `learned` is what a refusal has suggested about the server. It is stored if this Batch commits. */
 export async function write(
@@ -49,7 +49,7 @@ export async function write(
     await markInDoubt(attempt);
     const started = Date.now();
     const outcome = await (behaviours.noTransactions ? sendAlone : sendInTransaction)(attempt, session);
-    if (!outcome.refusal && !outcome.overtaken) {
+    if (!outcome.refusal && !outcome.rolledBack) {
       const durationMs = Date.now() - started;
       const after = await olap.readModel();
       await settle(services, pass, { snapshot, work, assembly, after, session: session.id, durationMs, learned });
@@ -64,7 +64,7 @@ export async function write(
  * Once the Batch has run, its locks keep every other writer from its partitions. So what is committed then is what
  * its appends and merges have built on, and it can still be undone.
  */
-async function sendInTransaction(attempt: Attempt, session: Session): Promise<Outcome> {
+async function sendInTransaction(attempt: Attempt, session: Session): Promise<Ending> {
   const { services, pass, snapshot, assembly } = attempt;
   const notBegun = await catchRefusal(session.begin());
   if (notBegun) return refused(attempt, notBegun, 'transaction');
@@ -74,12 +74,13 @@ async function sendInTransaction(attempt: Attempt, session: Session): Promise<Ou
   );
   if (refusal) return session.rollBack().then(() => refused(attempt, refusal));
 
-  const sound = await within(services.limits.lookMs, cancellationSignal(), () => plansHold(attempt));
-  if (!sound) {
+  // Unset if the time ran out, as it would on a server whose open transaction blocks readers.
+  const hold = await within(services.limits.lookMs, cancellationSignal(), () => plansHold(attempt));
+  if (!hold) {
     await session.rollBack();
     await keepDoubt(attempt);
-    const failure = new Failure('Failed', 'It shows no definitions while a transaction is open.');
-    return sound === false ? { overtaken: true } : { refusal: { ground: 'transaction', failure } };
+    const failure = new Failure('Failed', 'The server shows no definitions while a transaction is open.');
+    return hold === false ? { rolledBack: true } : { refusal: { ground: 'transaction', failure } };
   }
   const objection = objectionIn(await recount(services, pass, snapshot, assembly));
   if (objection) return session.rollBack().then(() => givenUp(attempt, objection));
@@ -88,7 +89,7 @@ async function sendInTransaction(attempt: Attempt, session: Session): Promise<Ou
 }
 
 /** For a server without explicit transactions. The Batch has no append or merge, so no other writer can spoil it. */
-async function sendAlone(attempt: Attempt, session: Session): Promise<Outcome> {
+async function sendAlone(attempt: Attempt, session: Session): Promise<Ending> {
   const { services, pass, snapshot, assembly } = attempt;
   const objection = objectionIn(await recount(services, pass, snapshot, assembly));
   if (objection) return givenUp(attempt, objection);
@@ -99,7 +100,7 @@ async function sendAlone(attempt: Attempt, session: Session): Promise<Outcome> {
   return refusal ? refused(attempt, refusal) : { warnings };
 }
 
-/** Checks the plans and rule 5 once more, on the committed state, which a request outside our session sees. */
+/** Checks the plans and rule 5 of the ledger once more, on the committed state, which a request outside our session sees. */
 async function plansHold({ services, pass, snapshot, assembly }: Attempt): Promise<boolean> {
   if (assembly.changeSets.size === 0) return true;
   const model = await services.olap(pass.database).readModel();
@@ -115,9 +116,9 @@ async function plansHold({ services, pass, snapshot, assembly }: Attempt): Promi
 const objectionIn = (found: Recount): Recount | undefined =>
   found.failure || found.outdated.length > 0 ? found : undefined;
 
-async function givenUp(attempt: Attempt, { outdated, failure }: Recount): Promise<Outcome> {
+async function givenUp(attempt: Attempt, { outdated, failure }: Recount): Promise<Ending> {
   await liftDoubt(attempt, outdated);
-  return failure ? { refusal: { ground: 'source', failure } } : { overtaken: true };
+  return failure ? { refusal: { ground: 'source', failure } } : { rolledBack: true };
 }
 
 /** The error that the server answered, or that makes the same request pointless. Any other leaves the outcome open. */
@@ -132,7 +133,7 @@ async function catchRefusal(call: Promise<unknown>): Promise<Error | undefined> 
   }
 }
 
-async function refused(attempt: Attempt, error: Error, otherwise: 'other' | 'transaction' = 'other'): Promise<Outcome> {
+async function refused(attempt: Attempt, error: Error, otherwise: 'other' | 'transaction' = 'other'): Promise<Ending> {
   const ground = error instanceof Refusal ? error.ground : 'other';
   if (ground !== 'other') await liftDoubt(attempt);
   const failure = classify(error);

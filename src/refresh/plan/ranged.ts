@@ -42,9 +42,9 @@ export async function planRanges(
   const { layout, ...ownership } = checkOwnership(snapshot, options);
   const rolling = settings.partitions.kind === 'rolling' ? settings.partitions : undefined;
   const bounds = [...ownership.managed, ...ownership.frozen].map((partition) => partition.tag);
-  const fine = fineFrom(rolling, layout, bounds);
+  const quarterHoursFrom = fineFrom(rolling, layout, bounds);
 
-  const { copy, ...incoming } = await readIncoming(snapshot, options, fine);
+  const { copy, ...incoming } = await readIncoming(snapshot, options, quarterHoursFrom);
   const evidence: StaleEvidence = {
     ledger,
     noted: staleRanges,
@@ -66,7 +66,7 @@ export async function planRanges(
     sliceFor: (slot) => buildSlice(slot.period, settings.slice ?? {}),
   };
   const { diff, periods, coverage } = await readTable(source, input, {
-    fine,
+    quarterHoursFrom,
     routine: isRoutine(evidence),
     moved: options.dry ? [] : incoming.periods,
   });
@@ -119,7 +119,7 @@ function isBypassed(
 async function readIncoming(
   { source, group, staleRanges }: RangedSnapshot,
   { sealed, dry }: PlanOptions,
-  fine: number,
+  quarterHoursFrom: number,
 ): Promise<Incoming & { copy?: string }> {
   const incoming = {
     seal: sealed?.name,
@@ -128,11 +128,19 @@ async function readIncoming(
   };
   if (dry) {
     const copy = source.staging?.sql;
-    return { ...incoming, copy, periods: (copy && (await ifPossible(source.survey([EVERYTHING], fine, copy)))) || [] };
+    return {
+      ...incoming,
+      copy,
+      periods: (copy && (await ifPossible(source.survey([EVERYTHING], quarterHoursFrom, copy)))) || [],
+    };
   }
   // The first plan clears the seal's stale ranges, so no later round can append the same rows again.
   const copy = sealed && staleRanges.some(({ seal }) => seal === sealed.name) ? sealed.copy : undefined;
-  return { ...incoming, copy, periods: copy && source.appendable ? await source.survey([EVERYTHING], fine, copy) : [] };
+  return {
+    ...incoming,
+    copy,
+    periods: copy && source.appendable ? await source.survey([EVERYTHING], quarterHoursFrom, copy) : [],
+  };
 }
 
 /** Staging tells of every new row, unless a trigger has given rows other dates than their copy shows. */
@@ -148,29 +156,29 @@ function lastKeptFrom({ installed, ledger, source }: RangedSnapshot): number {
 }
 
 /**
- * Reads the checksums of what is stale, and totals the rest of the table. A `routine` staged pass leaves out the rest,
- * unless what it reads is not what was loaded and `moved`.
+ * Reads the checksums of what is stale, and the totals of the rest of the table. A `routine` pass skips the rest, as long
+ * as the stale ranges hold just what the ledger says plus the `moved` rows.
  */
 async function readTable(
   source: Source,
   input: PlanInput,
-  { fine, routine, moved }: { fine: number; routine: boolean; moved: PeriodFingerprint[] },
+  { quarterHoursFrom, routine, moved }: { quarterHoursFrom: number; routine: boolean; moved: PeriodFingerprint[] },
 ): Promise<{ diff: PartitionDiff; periods: PeriodFingerprint[]; coverage?: Coverage }> {
   let diff = diffPartitions(input);
   // Only a query that works row by row tells what the moved rows add to a partition that is rebuilt.
   if (routine && (source.appendable || diff.survey.ranges.length === 0)) {
-    const periods = await source.survey(diff.survey.ranges, fine);
+    const periods = await source.survey(diff.survey.ranges, quarterHoursFrom);
     if (addUpAlike(periods, expectedIn(diff.survey.ranges, diff, moved))) return { diff, periods };
   }
   const rest = unsurveyed(input, diff);
   const expected = expectedIn(rest, diff, moved);
   if (rest.length > 0 && !addUpAlike([await totalTable(source, rest)], expected)) {
-    const found: Range[] = miscounted(diff, expected, await source.countPeriods(rest, fine));
+    const found: Range[] = miscounted(diff, expected, await source.countPeriods(rest, quarterHoursFrom));
     diff = diffPartitions({ ...input, stale: [...input.stale, ...found] });
   }
   return {
     diff,
-    periods: await source.survey(diff.survey.ranges, fine),
+    periods: await source.survey(diff.survey.ranges, quarterHoursFrom),
     coverage: rest.length > 0 ? 'counted' : 'compared',
   };
 }

@@ -1,6 +1,6 @@
 import type { Db } from '../../db.ts';
 import { raw } from '../../sql.ts';
-import type { Carried } from '../../staging.ts';
+import type { MovedColumn } from '../../staging.ts';
 import type { TableColumn } from '../../tables.ts';
 
 /** A number's digits without its sign, point, exponent and outer zeros. Any rounding changes them. */
@@ -32,7 +32,7 @@ function buildParseTest(stored: TableColumn, kept: string): string {
 export async function findChangedInDuckDb(
   tx: Db,
   values: string,
-  { staged, stored }: Carried,
+  { staged, stored }: MovedColumn,
 ): Promise<string | undefined> {
   const kept = `TRY_CAST(v AS ${stored.declared})`;
   const changed =

@@ -1,7 +1,7 @@
 import { classify } from '../../../common/classify.ts';
 import type { Db } from '../../db.ts';
 import { raw } from '../../sql.ts';
-import type { Carried } from '../../staging.ts';
+import type { MovedColumn } from '../../staging.ts';
 import type { TableColumn } from '../../tables.ts';
 
 const TEXT = 'CAST(v AS nvarchar(max))';
@@ -69,7 +69,7 @@ function buildParseTest(stored: TableColumn): string {
   return `${kept} IS NULL`;
 }
 
-function buildTextTest({ staged, stored }: Carried): string {
+function buildTextTest({ staged, stored }: MovedColumn): string {
   // A cast to varchar uses the code page of its input's collation.
   const kept = print(castTo(stored.collation ? `${TEXT} COLLATE ${stored.collation}` : TEXT, stored), stored);
   const padded = [staged, stored].some(({ type }) => type === 'char' || type === 'nchar');
@@ -77,7 +77,7 @@ function buildTextTest({ staged, stored }: Carried): string {
 }
 
 /** The condition that history would not keep the value `v`. It fails where a cast does. */
-function buildChangeTest({ staged, stored }: Carried): string {
+function buildChangeTest({ staged, stored }: MovedColumn): string {
   if (staged.kind === 'text')
     return stored.kind === 'text' ? buildTextTest({ staged, stored }) : buildParseTest(stored);
   const original = castTo('v', staged);
@@ -87,7 +87,7 @@ function buildChangeTest({ staged, stored }: Carried): string {
   return `${back} <> ${original}` + (staged.kind === 'binary' ? ` OR DATALENGTH(${back}) <> DATALENGTH(v)` : '');
 }
 
-export async function findChangedInSqlServer(tx: Db, values: string, column: Carried): Promise<string | undefined> {
+export async function findChangedInSqlServer(tx: Db, values: string, column: MovedColumn): Promise<string | undefined> {
   const { staged, stored } = column;
   const findWhere = async (condition: string): Promise<string | undefined> => {
     const query = `SELECT TOP (1) ${print('v', staged)} AS value FROM ${values} WHERE ${condition}`;

@@ -1,10 +1,10 @@
 import type { Db } from '../../db.ts';
 import { stringLiteral } from '../../dialect.ts';
 import { raw } from '../../sql.ts';
-import type { Carried } from '../../staging.ts';
+import type { MovedColumn } from '../../staging.ts';
 
 /** The condition that history would not keep the value `v`. It fails where a cast does. */
-function buildChangeTest({ staged, stored }: Carried, v: string): string {
+function buildChangeTest({ staged, stored }: MovedColumn, v: string): string {
   const kept = `CAST(${v} AS ${stored.declared})`;
   if (stored.kind === 'text') {
     // A char(n) pads with spaces, which its cast to text drops again.
@@ -19,7 +19,7 @@ function buildChangeTest({ staged, stored }: Carried, v: string): string {
 }
 
 /** PostgreSQL has no TRY_CAST, and its errors often omit the value. So after a failed cast, this tries row by row. */
-export async function findChangedInPostgres(tx: Db, values: string, column: Carried): Promise<string | undefined> {
+export async function findChangedInPostgres(tx: Db, values: string, column: MovedColumn): Promise<string | undefined> {
   const block = `
     DECLARE item record; changed text;
     BEGIN
