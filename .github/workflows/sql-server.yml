@@ -39,7 +39,7 @@ jobs:
         run: npx vitest run test/warehouse
       - name: The passes that run on every warehouse
         if: ${{ !cancelled() }}
-        run: grep -rlw WAREHOUSES test/passes | xargs npx vitest run
+        run: grep -rlE 'describeOn|testOn' test/passes test/promises | xargs npx vitest run
       - name: The live suite, with the simulator reading SQL Server
         if: ${{ !cancelled() }}
         run: npm run test:live
