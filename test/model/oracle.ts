@@ -10,21 +10,11 @@ const isLargeLoss = (lost: number, of: number) => lost > 0 && (lost === of || (l
 
 export class Oracle {
   private before: number[] = [];
-  /** The row counts that the table has had since the last plan. */
-  private sizes: number[] = [];
 
   constructor(
     readonly table: FactTable,
     private readonly sandbox: Sandbox,
   ) {}
-
-  beforePlan() {
-    this.sizes = [];
-  }
-
-  async noteTableSize() {
-    this.sizes.push((await this.table.rows()).length);
-  }
 
   beforeCommit() {
     this.before = this.heldRows();
@@ -35,10 +25,7 @@ export class Oracle {
     const { before } = this;
     const after = this.heldRows();
     const doubled = after.filter((id) => copiesOf(id, after) > Math.max(1, copiesOf(id, before)));
-    await this.noteTableSize();
-    // A row has left history that is only counted, and another has taken its place. Only hashing all of it could tell.
-    const hidden = this.table.editedUnseen && this.sizes.includes(after.length);
-    if (doubled.length > 0 && !hidden) this.fail(`a commit doubled rows ${[...new Set(doubled)].join(', ')}`);
+    if (doubled.length > 0) this.fail(`a commit doubled rows ${[...new Set(doubled)].join(', ')}`);
 
     const taken = this.table.away.filter(({ id }) => before.includes(id) && !after.includes(id));
     const lost = Math.min(taken.length, before.length - after.length);

@@ -92,7 +92,6 @@ export class World {
     const { name } = table.setting;
     this.edited.add(name);
     if (this.wires.afterBatch) this.overtaken.add(this.oracleFor(name));
-    await this.oracleFor(name).noteTableSize();
     this.log(`  ETL on ${name}: ${edit} ${await table.edit(edit, random)}`);
   }
 
@@ -143,7 +142,6 @@ export class World {
     this.wires.beforeStep();
     this.overtaken.clear();
     this.log(`  - ${step} ${label ?? ''}`);
-    if (step === 'planChanges') this.oracleFor(label!).beforePlan();
     if (step === 'planChanges' || step === 'verifyGroup') this.lookedAt.add(this.oracleFor(label!).table.setting.name);
   };
 }
