@@ -55,7 +55,7 @@ async function refresh(task: GroupTask, result: GroupResult): Promise<void> {
   }
   throw new Failure(
     'Busy',
-    `its partitions changed under ${MOST_ROUNDS} plans in a row. Is another tool processing it?`,
+    `its partitions changed under ${MOST_ROUNDS} plans in a row. Is another tool processing it, or ETL moving its rows?`,
   );
 }
 

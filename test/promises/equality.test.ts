@@ -47,6 +47,22 @@ describe('beyond the lookback of a compared group', () => {
     await shop.expectEqual('Visits');
   });
 
+  test('rows that move during every load fail the pass, and are never committed twice', async () => {
+    const shop = await startShop({ groups: RECENT });
+    await shop.fill('dw.visits', 20, 2);
+    await shop.refresh({ asOf });
+    forbidSurplus(shop);
+    await shop.visit('2026-03-10');
+    let day = 0;
+    shop.sandbox.hooks.intercept = async ({ write }) => {
+      if (write) await shop.run(`UPDATE dw.visits SET sold_at = '2026-03-10' WHERE sold_at = '2026-02-2${day++}'`);
+    };
+    expect(await shop.attempt({ asOf })).toMatchObject({ commits: 0, failure: { kind: 'Busy' } });
+    shop.sandbox.hooks.intercept = undefined;
+    await shop.refresh({ asOf });
+    await shop.expectEqual('Visits');
+  });
+
   test('the period that a row left commits with the one it joined, however many others load', async () => {
     const shop = await startShop({ groups: RECENT });
     await shop.fill('dw.visits', 40, 2);

@@ -182,7 +182,7 @@ class DirectPass {
     }
     throw new Failure(
       'Busy',
-      `its partitions changed under ${MOST_ROUNDS} plans in a row. Is another tool processing it?`,
+      `its partitions changed under ${MOST_ROUNDS} plans in a row. Is another tool processing it, or ETL moving its rows?`,
     );
   }
 

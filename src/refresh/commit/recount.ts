@@ -21,7 +21,7 @@ export interface Recount {
   failure?: Failure;
 }
 
-/** ETL that moves rows without pause must not keep every load from committing. The check afterwards finds those moves. */
+/** After this many, late rows in other partitions no longer stop a Batch. ETL that only inserts must never have to pause. */
 const MOST_ROLLBACKS = 2;
 
 export async function recount(
@@ -87,7 +87,6 @@ async function isOutdated(
   const { after } = rowsBeforeAndAfter(ledger.records, changeSets);
   const inUse = group.partitions.some((each) => each.processed);
   if (inUse && !confirmDrop && isUnusualLoss(after, after + sum(changes, (change) => change))) return true;
-  if (!strict) return false;
   const grew = changes.some((change) => change > 0);
   if (grew && changes.some((change) => change < 0)) return true;
   if (!grew && (await counter.holdsContents(plannedUnread(ledger, rebuilt)))) return false;
@@ -95,7 +94,8 @@ async function isOutdated(
   // It is for ETL to flag a listed partition that has lost rows.
   const untouched = ['single', 'listed'].includes(installed.settings.partitions.kind) ? [] : leftAlone(ledger);
   // Each is counted by itself, since rows that one has gained may hide a row that another has lost.
-  return (await counter.countRecorded(untouched)).some((rows, i) => rows !== untouched[i]!.rows);
+  const others = (await counter.countRecorded(untouched)).map((rows, i) => rows - untouched[i]!.rows);
+  return others.some((change) => change < 0 || (strict && change > 0));
 }
 
 /** An append or a merge is planned without reading history. Sent as a rebuild, it loads whatever has been edited there. */
